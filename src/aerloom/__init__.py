@@ -1,0 +1,33 @@
+"""Aerloom puts aerial images into one frame."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from aerloom.errors import AerloomError, AlignmentError, InputError
+
+if TYPE_CHECKING:
+    from aerloom.mosaicking.pipeline import mosaic
+    from aerloom.mosaicking.record import Mosaic
+    from aerloom.simulation.demo import demo
+    from aerloom.simulation.flight import simulate_flight
+
+__version__ = "0.1.0"
+__all__ = ["AerloomError", "AlignmentError", "InputError", "Mosaic", "demo", "mosaic", "simulate_flight"]
+
+# Loaded on first use, so that `aerloom --help` does not wait for NumPy and OpenCV.
+_HOMES = {
+    "Mosaic": "aerloom.mosaicking.record",
+    "demo": "aerloom.simulation.demo",
+    "mosaic": "aerloom.mosaicking.pipeline",
+    "simulate_flight": "aerloom.simulation.flight",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'aerloom' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from aerloom.cli import main
+
+main()

@@ -1,0 +1,41 @@
+"""The `aerloom` command. Its modules import the library only when a command runs, so that help is instant."""
+
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from aerloom import AerloomError, AlignmentError, __version__
+from aerloom.cli.demo import demo
+from aerloom.cli.mosaic import mosaic
+from aerloom.cli.simulate import simulate
+
+
+class _Jobs(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except AerloomError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(3 if isinstance(error, AlignmentError) else 2)
+
+
+@click.group(
+    cls=_Jobs, commands=[demo, mosaic, simulate], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="aerloom")
+def aerloom() -> None:
+    """Put aerial images into one frame.
+
+    Exit status: 0 done, 2 bad usage or input, 3 no trustworthy alignment.
+    """
+
+
+def main() -> None:
+    # Aerloom runs its own threads. BLAS would start one per core on import, which only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Leave by an exception, so that unfinished outputs are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    aerloom(prog_name="aerloom")

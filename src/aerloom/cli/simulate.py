@@ -1,0 +1,3 @@
+import click
+
+simulate = click.Command("simulate")

@@ -1,0 +1,13 @@
+"""The errors that Aerloom raises on purpose. Each message is written for the person who ran the job."""
+
+
+class AerloomError(Exception):
+    """The root of Aerloom's errors."""
+
+
+class InputError(AerloomError):
+    """An input, an option or the output's place cannot be used."""
+
+
+class AlignmentError(AerloomError):
+    """The images could not be aligned well enough to trust the result."""

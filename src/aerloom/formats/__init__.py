@@ -1,0 +1,1 @@
+"""The files that Aerloom reads and writes."""

@@ -1,0 +1,47 @@
+"""Finds the image files among the files and folders that a user names."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from aerloom.errors import InputError
+
+PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".tif", ".tiff"}
+# Listed too, so that the record can say why they were not used.
+UNREADABLE_SUFFIXES = {".arw", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".iiq", ".nef", ".png", ".webp"}
+
+
+def find_images(inputs: Sequence[Path]) -> dict[Path, str]:
+    """Return each image once, with a name that tells it apart: its path below the inputs' common folder."""
+    found: set[Path] = set()
+    for given in inputs:
+        path = Path(os.path.abspath(given))  # noqa: PTH100 - resolve() would rename links after their targets
+        if path.is_dir():
+            found.update(_images_below(path))
+        elif path.is_file():
+            found.add(path)
+        else:
+            raise InputError(f"There is no file or folder named {given}.")
+    paths = sorted(found)
+    if len({path.anchor for path in paths}) != 1:
+        return {path: str(path) for path in paths}
+    root = os.path.commonpath([path.parent for path in paths])
+    return {path: path.relative_to(root).as_posix() for path in paths}
+
+
+def _images_below(root: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        if Path(error.filename).name not in ("lost+found", "System Volume Information"):
+            raise InputError(f"The folder {error.filename} cannot be read: {error.strerror}.") from error
+
+    visited = set()
+    for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
+        if (target := Path(folder).resolve()) in visited:
+            subfolders.clear()
+            continue
+        visited.add(target)
+        # Hidden entries are the system's: macOS's `._` companions, thumbnails and the trash.
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "$", "@eaDir")))
+        for path in (Path(folder, name) for name in names if not name.startswith(".")):
+            if path.suffix.lower() in PHOTO_SUFFIXES | UNREADABLE_SUFFIXES:
+                yield path

@@ -1,0 +1,1 @@
+"""Cameras, surfaces, map frames and robust fitting. Nothing here reads or writes files."""

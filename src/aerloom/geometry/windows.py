@@ -1,0 +1,110 @@
+"""Rectangles of cells, and an endless raster that stores only the parts written to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from aerloom.arrays import Array
+
+
+@dataclass(frozen=True)
+class Window:
+    """Columns `left` to `right` and rows `top` to `bottom`, the ends excluded. False when empty."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @classmethod
+    def around(cls, points: Array) -> "Window":
+        """Return the cells that hold the (n, 2) points and their neighbours for interpolation."""
+        low, high = np.floor([points.min(axis=0), points.max(axis=0)]).astype(int).tolist()
+        return cls(low[0], low[1], high[0] + 2, high[1] + 2)
+
+    @classmethod
+    def of_block(cls, column: int, row: int, side: int) -> "Window":
+        return cls(column * side, row * side, (column + 1) * side, (row + 1) * side)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bottom - self.top, self.right - self.left
+
+    @property
+    def corners(self) -> Array:
+        return np.array([(x, y) for y in (self.top, self.bottom) for x in (self.left, self.right)]) - 0.5
+
+    def __bool__(self) -> bool:
+        return self.right > self.left and self.bottom > self.top
+
+    def __and__(self, other: "Window") -> "Window":
+        return Window(
+            max(self.left, other.left),
+            max(self.top, other.top),
+            min(self.right, other.right),
+            min(self.bottom, other.bottom),
+        )
+
+    def grown(self, margin: int) -> "Window":
+        return Window(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+    def scaled(self, factor: int) -> "Window":
+        return Window(self.left * factor, self.top * factor, self.right * factor, self.bottom * factor)
+
+    def in_blocks(self, side: int) -> "Window":
+        """Return the blocks of `side` cells that this window touches."""
+        return Window(self.left // side, self.top // side, -(-self.right // side), -(-self.bottom // side))
+
+    def cells(self) -> Iterator[tuple[int, int]]:
+        return (
+            (column, row) for row in range(self.top, self.bottom) for column in range(self.left, self.right)
+        )
+
+    def within(self, outer: "Window") -> tuple[slice, slice]:
+        """Return the index of this window in an array that covers `outer`."""
+        return slice(self.top - outer.top, self.bottom - outer.top), slice(
+            self.left - outer.left, self.right - outer.left
+        )
+
+    def where(self, mask: Array) -> "Window":
+        """Return the smallest window that holds the true cells of a mask that covers this one."""
+        rows, columns = np.flatnonzero(mask.any(axis=1)).tolist(), np.flatnonzero(mask.any(axis=0)).tolist()
+        if not rows:
+            return Window(0, 0, 0, 0)
+        return Window(
+            self.left + columns[0], self.top + rows[0], self.left + columns[-1] + 1, self.top + rows[-1] + 1
+        )
+
+
+class Canvas:
+    """Costs memory by the area flown, not by its bounding box, which for a road or a pipeline is mostly empty."""
+
+    BLOCK = 256
+
+    def __init__(self, fill: float, dtype: DTypeLike, *bands: int) -> None:
+        self._fill, self._dtype, self._bands = fill, dtype, bands
+        self._blocks: dict[tuple[int, int], Array] = {}
+
+    def __getitem__(self, window: Window) -> Array:
+        values = np.full((*window.shape, *self._bands), self._fill, self._dtype)
+        for key, in_block, in_window in self._parts(window):
+            if key in self._blocks:
+                values[in_window] = self._blocks[key][in_block]
+        return values
+
+    def paint(self, window: Window, values: Array, where: Array) -> None:
+        for key, in_block, in_window in self._parts(window):
+            if key not in self._blocks:
+                self._blocks[key] = self[Window.of_block(*key, self.BLOCK)]
+            mask = where[in_window][..., None] if self._bands else where[in_window]
+            np.copyto(self._blocks[key][in_block], values[in_window], where=mask)
+
+    def _parts(
+        self, window: Window
+    ) -> Iterator[tuple[tuple[int, int], tuple[slice, slice], tuple[slice, slice]]]:
+        for key in window.in_blocks(self.BLOCK).cells():
+            block = Window.of_block(*key, self.BLOCK)
+            shared = block & window
+            yield key, shared.within(block), shared.within(window)

@@ -1,0 +1,1 @@
+"""Keypoints, their descriptors, and matches between two images."""

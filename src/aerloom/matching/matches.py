@@ -1,0 +1,72 @@
+"""Matches two sets of keypoints, and checks that the matches show one piece of ground."""
+
+import cv2
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.matching.keypoints import Keypoints
+
+DISTANCE_RATIO = 0.85
+FEWEST_INLIERS = 12
+# Tolerances are in lengths of the image's side. They are wide, for relief and an unknown lens.
+SIMILARITY_TOLERANCE = 0.05
+HOMOGRAPHY_TOLERANCE = 0.015
+NARROWEST_SPREAD = 0.005
+MOST_ZOOM, MOST_SKEW = 4.5, 2.5
+
+
+def match_keypoints(first: Keypoints, second: Keypoints) -> Array:
+    """Return (n, 2) indexes of keypoints that resemble each other clearly more than any other."""
+    found = [np.empty((0, 2), np.intp)]
+    for dark in (False, True):
+        ours, theirs = np.flatnonzero(first.dark == dark), np.flatnonzero(second.dark == dark)
+        if len(ours) and len(theirs) > 1:
+            rows, columns = _nearest(first.descriptors[ours], second.descriptors[theirs])
+            found.append(np.column_stack([ours[rows], theirs[columns]]))
+    return np.concatenate(found)
+
+
+def _nearest(ours: Array, theirs: Array) -> tuple[Array, Array]:
+    likeness = (ours * np.float32(127**-2)) @ theirs.astype(np.float32).T
+    each, best = np.arange(len(ours)), likeness.argmax(axis=1)
+    highest = likeness[each, best]
+    likeness[each, best] = -1
+    runner_up = likeness[each, likeness.argmax(axis=1)]
+    clear = np.flatnonzero((1 - highest < DISTANCE_RATIO**2 * (1 - runner_up)) & (highest > runner_up))
+    clear = clear[np.argsort(-highest[clear], kind="stable")]
+    clear = clear[np.unique(best[clear], return_index=True)[1]]
+    return clear, best[clear]
+
+
+def fit_homography(first: Array, second: Array) -> tuple[Array, Array] | None:
+    """Return the homography that most of the matched (n, 2) points obey, and which do; None if too few."""
+    if len(first) < FEWEST_INLIERS:
+        return None
+    # A similarity needs only two points, so it finds the overlap even among many false matches.
+    _, mask = cv2.estimateAffinePartial2D(
+        first, second, ransacReprojThreshold=SIMILARITY_TOLERANCE, maxIters=400, refineIters=0
+    )
+    inliers = mask.ravel() > 0
+    for method in (cv2.RANSAC, 0):
+        if inliers.sum() < FEWEST_INLIERS * 2 // 3:
+            return None
+        homography, _ = cv2.findHomography(
+            first[inliers], second[inliers], method, HOMOGRAPHY_TOLERANCE, maxIters=100
+        )
+        if homography is None:
+            return None
+        misses = cv2.perspectiveTransform(first[None], homography)[0] - second
+        inliers = np.hypot(*misses.T) < HOMOGRAPHY_TOLERANCE
+    if inliers.sum() < FEWEST_INLIERS or not _is_plausible(homography, first[inliers]):
+        return None
+    return homography, inliers
+
+
+def _is_plausible(homography: Array, points: Array) -> bool:
+    centre = points.mean(axis=0)
+    x, y, depth = homography @ [*centre, 1]
+    slopes = (homography[:2, :2] - np.outer([x, y], homography[2, :2]) / depth) / depth
+    most, least = np.linalg.svd(slopes, compute_uv=False)
+    narrowest = np.linalg.svd(points - centre, compute_uv=False)[1] / np.sqrt(len(points))
+    believable = most < MOST_ZOOM and least > 1 / MOST_ZOOM and most < MOST_SKEW * least
+    return bool(believable and np.linalg.det(slopes) > 0 and narrowest > NARROWEST_SPREAD)

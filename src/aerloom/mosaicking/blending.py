@@ -1,0 +1,66 @@
+"""Hides what difference of tone is left at the seams, as multiband blending does, but without mixing photos.
+
+The coarse bands of a multiband blend only change brightness and colour. Here they become part of each photo's
+gain, so the picture itself comes from one photo except within a few pixels of a seam, and cannot ghost.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.geometry.robust import cauchy_weights
+from aerloom.geometry.sampling import local_mean
+from aerloom.geometry.windows import Canvas, Window
+from aerloom.mosaicking.colour import Tone, has_exposure, log_of
+from aerloom.mosaicking.seams import Seams
+from aerloom.mosaicking.views import View
+from aerloom.runtime.workers import Workers
+
+BANDS_CELLS = (16, 4)
+# Differences much larger than this, in logarithms, are things that lean or moved, not tone.
+TONE_DIFFERENCE = 0.15
+GAIN_MARGIN_CELLS = 4
+
+
+@dataclass(frozen=True)
+class Gain:
+    window: Window
+    logs: Array  # (rows, columns, bands)
+
+
+def blend_tones(views: list[View], tones: list[Tone], seams: Seams, workers: Workers) -> dict[int, Gain]:
+    """Return the gain of each view that is shown, by its number."""
+    shown = [number for number, region in enumerate(seams.regions) if region]
+    windows = {
+        number: seams.regions[number].grown(2 * BANDS_CELLS[0]) & views[number].window for number in shown
+    }
+    gains = {number: Gain(window, tones[number].over(window).copy()) for number, window in windows.items()}
+
+    def toned(number: int, window: Window) -> Array:
+        view, gain = views[number], gains[number]
+        return log_of(view.pixels[window.within(view.window)]) + gain.logs[window.within(gain.window)]
+
+    def blend(number: int, mosaic: Canvas, sigma: int) -> Gain:
+        view, gain = views[number], gains[number]
+        steps = mosaic[gain.window] - toned(number, gain.window)
+        sizes = np.sqrt(np.einsum("rcb,rcb->rc", steps, steps) / steps.shape[2])
+        weights = cauchy_weights(sizes, TONE_DIFFERENCE * np.sqrt(sigma / BANDS_CELLS[-1]))
+        weights *= view.inside[gain.window.within(view.window)]
+        kept = seams.regions[number].grown(max(sigma // 2, GAIN_MARGIN_CELLS)) & gain.window
+        return Gain(
+            kept, (gain.logs + local_mean(steps, weights, sigma, doubt=0.01))[kept.within(gain.window)].copy()
+        )
+
+    for sigma in BANDS_CELLS if has_exposure(views[0]) else ():
+        mosaic = Canvas(0, np.float32, views[0].pixels.shape[2])
+        for number in shown:
+            region = seams.regions[number]
+            mosaic.paint(region, toned(number, region), seams.owners[region] == number)
+        gains = dict(
+            zip(
+                shown, workers.map("Blending", partial(blend, mosaic=mosaic, sigma=sigma), shown), strict=True
+            )
+        )
+    return gains

@@ -1,0 +1,50 @@
+"""A link is a verified overlap of two photos."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.geometry.lens import Lens
+from aerloom.matching.keypoints import Keypoints
+from aerloom.matching.matches import fit_homography, match_keypoints
+
+LEAST_MOTION = 0.002  # of the photo's side
+
+
+@dataclass(frozen=True)
+class Link:
+    photos: tuple[int, int]
+    keys: Array  # (m, 2) numbers that identify each match's keypoints within their photos
+    points: Array  # (m, 2, 2) each match in the first and in the second photo's frame
+    on_ground: Array  # (m,) whether it obeys the homography; the others are tall things or mistakes
+    homography: Array  # takes the first photo's rays to the second's
+    rays: Array  # (k, 2, 2) a sample of the matches on the ground
+
+
+def try_link(
+    photos: tuple[int, int], keypoints: list[Keypoints], lenses: list[Lens], first_key: int = 0
+) -> Link | None:
+    keys = match_keypoints(*keypoints)
+    points = np.stack([found.points[keys[:, side]] for side, found in enumerate(keypoints)], axis=1)
+    # What stays put between photos is on the camera: dust, a date stamp, the landing gear.
+    moved = np.hypot(*(points[:, 0] - points[:, 1]).T) > LEAST_MOTION
+    keys, points = keys[moved], points[moved]
+    rays = np.stack([lens.to_rays(points[:, side]) for side, lens in enumerate(lenses)], axis=1)
+    zoom = np.diag([lenses[0].focal, lenses[0].focal, 1])
+    ground = fit_homography(
+        *(np.ascontiguousarray(rays[:, side] * lenses[0].focal, np.float32) for side in (0, 1))
+    )
+    if ground is None:
+        return None
+    homography, on_ground = ground
+    sample = rays[on_ground][:: on_ground.sum() // 48 + 1]
+    return Link(photos, keys + first_key, points, on_ground, np.linalg.inv(zoom) @ homography @ zoom, sample)
+
+
+def edges_of(links: list[Link]) -> Array:
+    return np.array([link.photos for link in links], int).reshape(-1, 2)
+
+
+def strengths_of(links: list[Link]) -> Array:
+    return np.array([np.count_nonzero(link.on_ground) for link in links], float)

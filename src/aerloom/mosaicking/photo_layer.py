@@ -1,0 +1,73 @@
+"""A placed photo as a layer for the renderer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.errors import InputError
+from aerloom.formats.pixels import cheapest_shrink, decode
+from aerloom.geometry.grid import MapGrid
+from aerloom.geometry.sampling import blurred, sample
+from aerloom.geometry.windows import Canvas, Window
+from aerloom.mosaicking.blending import Gain
+from aerloom.mosaicking.placement import Placement
+from aerloom.mosaicking.seams import NOBODY
+from aerloom.mosaicking.views import Lattice
+from aerloom.rendering.layers import Nodes
+
+SEAM_SMOOTHING_CELLS = 0.8
+REACH_CELLS = 3  # of a photo's weight beyond its own cells
+
+
+@dataclass(frozen=True)
+class PhotoLayer:
+    placement: Placement
+    number: int  # in `owners`
+    owners: Canvas
+    region: Window
+    gain: Gain
+    lattice: Lattice
+    grid: MapGrid
+
+    @property
+    def window(self) -> Window:
+        return Window.around(
+            self.grid.from_local(self.lattice.to_places(self.region.grown(REACH_CELLS).corners))
+        )
+
+    def nodes(self, columns: Array, rows: Array) -> Nodes:
+        east, north = self.grid.to_local.on_grid(columns, rows)
+        x, y, margin, _ = self.placement.look(east, north)
+        photo, cell_m = self.placement.shot.photo, self.lattice.cell_m
+        side = max(photo.width, photo.height)
+        cells = (east / cell_m).astype(np.float32), (north / -cell_m).astype(np.float32)
+        gain = np.exp(_at(self.gain.logs, self.gain.window, cells))
+        return Nodes(
+            x * side + (photo.width - 1) / 2,
+            y * side + (photo.height - 1) / 2,
+            margin,
+            self._weight(cells),
+            gain,
+        )
+
+    def read(self, coarsest: float) -> tuple[Array, int]:
+        photo, shrink = self.placement.shot.photo, cheapest_shrink(coarsest, 1)
+        try:
+            return decode(photo, shrink), shrink
+        except InputError as error:
+            raise InputError(f"{photo.path} changed or vanished during the run.") from error
+
+    def _weight(self, cells: tuple[Array, Array]) -> Array:
+        """Smoothing takes the steps out of the seams, and the power then narrows them to a few pixels."""
+        window = self.region.grown(2 * REACH_CELLS + 1)
+        labels = self.owners[window]
+        claims = {}
+        for owner in np.unique(labels[labels != NOBODY]).tolist():
+            claim = _at(blurred((labels == owner).astype(np.float32), SEAM_SMOOTHING_CELLS), window, cells)
+            claims[owner] = np.square(np.square(claim))
+        return claims[self.number] / (sum(claims.values()) + np.float32(1e-20))
+
+
+def _at(values: Array, window: Window, cells: tuple[Array, Array]) -> Array:
+    return sample(values, cells[0] - window.left, cells[1] - window.top)

@@ -1,0 +1,56 @@
+"""A photo with its camera and the ground below it: all that is needed to project it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.geometry.camera import Camera
+from aerloom.geometry.surface import Surface
+from aerloom.mosaicking.shots import Shot
+
+FARTHEST = 2.0  # heights from the nadir; ground seen at a flatter angle is too smeared and hidden to map
+RIM = 0.004  # of the frame; cameras often leave a line of bad pixels there
+
+
+@dataclass(frozen=True)
+class Placement:
+    index: int  # of the shot
+    shot: Shot
+    camera: Camera
+    surface: Surface
+    rank: int  # a photo shows only where none of a lower rank does: 0 for the largest group
+    matched: bool = True
+
+    @cached_property
+    def height_m(self) -> float:
+        return float(self.camera.position[2] - self.surface.at(*self.camera.position[:2, None])[0])
+
+    @property
+    def footprint_m(self) -> float:
+        """The length of the ground that the photo's long side would cover, looking straight down."""
+        return self.height_m / self.camera.lens.focal
+
+    @property
+    def gsd_m(self) -> float:
+        return self.footprint_m / max(self.shot.photo.width, self.shot.photo.height)
+
+    @cached_property
+    def outline(self) -> Array:
+        return self.surface.under(self.camera, self.camera.lens.outline(), FARTHEST)
+
+    def look(self, east: Array, north: Array) -> tuple[Array, Array, Array, Array]:
+        """Return, for places on the ground: frame x and y, the margin to the usable edge, and the obliqueness.
+
+        The margin is in lengths of the frame, and the obliqueness is the distance from the nadir in heights.
+        """
+        x, y = self.camera.to_frame(east, north, self.surface.at(east, north))
+        away_east, away_north = (
+            (east - self.camera.position[0]).astype(np.float32),
+            (north - self.camera.position[1]).astype(np.float32),
+        )
+        obliqueness = np.sqrt(away_east**2 + away_north**2) / self.height_m
+        lens = self.camera.lens
+        margin = np.minimum(lens.half_width - RIM - np.abs(x), lens.half_height - RIM - np.abs(y))
+        return x, y, np.minimum(margin, (FARTHEST - obliqueness) * lens.focal), obliqueness

@@ -1,0 +1,63 @@
+"""Decodes each photo once, small, and keeps what the later stages need of it."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import mode
+
+from aerloom.arrays import Array
+from aerloom.errors import InputError
+from aerloom.formats.photo import Photo
+from aerloom.formats.pixels import cheapest_shrink, decode
+from aerloom.geometry.sampling import halved
+from aerloom.matching.keypoints import Keypoints, find_keypoints, to_grey
+from aerloom.runtime.workers import Workers
+
+SMALLEST_MATCHING_SIDE_PX = 720
+THUMBNAIL_SIDE_PX = 240
+KEYPOINTS = 1800
+THOROUGH_KEYPOINTS = 5000
+THOROUGH_ZOOMS = (1.41, 1.0, 0.71, 0.5)
+
+
+@dataclass(frozen=True)
+class Shot:
+    photo: Photo
+    side_px: int  # the long side at which it is matched; errors are judged in these pixels
+    keypoints: Keypoints
+    thumbnail: Array
+
+
+def look_at_photos(photos: list[Photo], workers: Workers) -> tuple[list[Shot], dict[Path, str]]:
+    """Return the shots, and the reasons why other photos could not be decoded."""
+    # One side for all, so that a photo that was saved at another size still has its neighbours' scale.
+    usual_side = mode(max(photo.width, photo.height) for photo in photos)
+    side_px = min(-(-usual_side // cheapest_shrink(usual_side, SMALLEST_MATCHING_SIDE_PX)), 1600)
+    results = workers.map("Finding keypoints", partial(_look_at, side_px=side_px), photos)
+    broken = {photo.path: why for photo, why in zip(photos, results, strict=True) if isinstance(why, str)}
+    return [shot for shot in results if isinstance(shot, Shot)], broken
+
+
+def thorough_keypoints(shot: Shot) -> Keypoints:
+    """Find more keypoints, at several scales, for photos that the usual ones did not link."""
+    sides = [round(shot.side_px * zoom) for zoom in THOROUGH_ZOOMS]
+    return find_keypoints(to_grey(_decode_near(shot.photo, sides[0])), sides, THOROUGH_KEYPOINTS)
+
+
+def _look_at(photo: Photo, side_px: int) -> Shot | str:
+    try:
+        pixels = _decode_near(photo, side_px)
+    except InputError as error:
+        return str(error)
+    keypoints = find_keypoints(to_grey(pixels), [side_px], KEYPOINTS)
+    return Shot(photo, side_px, keypoints, _thumbnail(pixels))
+
+
+def _decode_near(photo: Photo, side_px: int) -> Array:
+    return decode(photo, cheapest_shrink(max(photo.width, photo.height), 0.85 * side_px))
+
+
+def _thumbnail(pixels: Array) -> Array:
+    while max(pixels.shape) > 1.5 * THUMBNAIL_SIDE_PX:
+        pixels = halved(pixels)
+    return pixels

@@ -1,0 +1,78 @@
+"""Chains the matches into tie points, and finds where they lie."""
+
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.geometry.bundle import Sightings
+from aerloom.geometry.camera import Camera
+from aerloom.geometry.graphs import components, ranks_within, summing
+
+CELLS_ACROSS = 8
+
+
+def chain_matches(cameras: Array, keys: Array, points: Array) -> Sightings:
+    """Join matches that share a keypoint. Takes each match's (m, 2) cameras, (m, 2) keys and (m, 2, 2) points."""
+    nodes, first_use, node_of = np.unique(
+        (cameras * (keys.max(initial=0) + 1) + keys).ravel(), return_index=True, return_inverse=True
+    )
+    tracks = components(node_of.reshape(-1, 2), len(nodes))
+    seen_by = cameras.ravel()[first_use]
+    # A track that passes through one photo twice holds a mistake there.
+    _, visit, visits = np.unique(seen_by * len(nodes) + tracks, return_inverse=True, return_counts=True)
+    return Sightings(seen_by, tracks, points.reshape(-1, 2)[first_use].astype(float)).subset(
+        visits[visit] == 1
+    )
+
+
+def thinned(sightings: Sightings, per_camera: int) -> Sightings:
+    """Keep the longest tracks in each part of each photo."""
+    columns, rows = np.clip((sightings.seen.T + 0.5) * CELLS_ACROSS, 0, CELLS_ACROSS - 1).astype(int)
+    lengths = np.bincount(sightings.points)
+    # Ties break the same way in every photo, so that the photos choose the same tracks.
+    merit = (lengths + np.random.default_rng(0).random(len(lengths)))[sightings.points]
+    in_cell = ranks_within((sightings.cameras * CELLS_ACROSS + rows) * CELLS_ACROSS + columns, merit)
+    wanted = ranks_within(sightings.cameras, merit / 1000 - in_cell) < per_camera
+    return sightings.subset((np.bincount(sightings.points, wanted) > 0)[sightings.points])
+
+
+def directions_of(cameras: list[Camera], seen_by: Array, seen: Array) -> Array:
+    """Return the (m, 3) unit vectors along which (m, 2) points of the frames were seen."""
+    order = np.argsort(seen_by, kind="stable")
+    parts = np.split(seen[order], np.searchsorted(seen_by[order], np.arange(1, len(cameras))))
+    directions = np.empty((len(seen), 3))
+    directions[order] = np.concatenate(
+        [camera.directions(part) for camera, part in zip(cameras, parts, strict=True)]
+    )
+    return directions / np.sqrt(np.einsum("mi,mi->m", directions, directions))[:, None]
+
+
+def on_flat_ground(cameras: list[Camera], sightings: Sightings) -> Array:
+    """Return the mean of the places where each point's rays meet the height 0."""
+    directions = directions_of(cameras, sightings.cameras, sightings.seen)
+    origins = np.array([camera.position for camera in cameras])[sightings.cameras]
+    places = origins + directions * origins[:, 2:] / np.maximum(-directions[:, 2:], 0.1)
+    counts = np.bincount(sightings.points)
+    return summing(sightings.points, len(counts)) @ places / counts[:, None]
+
+
+def triangulate(cameras: list[Camera], sightings: Sightings) -> tuple[Array, Array]:
+    """Return the (p, 3) places nearest to each point's rays, and the spread of those rays in radians."""
+    directions = directions_of(cameras, sightings.cameras, sightings.seen)
+    origins = np.array([camera.position for camera in cameras])[sightings.cameras]
+    counts = np.bincount(sightings.points)
+    per_point = summing(sightings.points, len(counts))
+    along = (per_point @ (directions[:, :, None] * directions[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
+    targets = per_point @ (origins - directions * np.einsum("mi,mi->m", directions, origins)[:, None])
+    places = np.linalg.solve(np.eye(3) * (counts[:, None, None] + 1e-12) - along, targets[..., None])[..., 0]
+    mean_direction = per_point @ directions / counts[:, None]
+    return places, np.sqrt(np.maximum(1 - (mean_direction**2).sum(axis=1), 0))
+
+
+def rays_meet(cameras: list[Camera], seen_by: Array, points: Array, tolerance: float) -> Array:
+    """Say which matches, (m, 2) cameras and (m, 2, 2) points, have rays that pass within `tolerance` radians."""
+    first, second = (
+        directions_of(cameras, seen_by.ravel(), points.reshape(-1, 2)).reshape(-1, 2, 3).transpose(1, 0, 2)
+    )
+    positions = np.array([camera.position for camera in cameras])
+    normals = np.cross(positions[seen_by[:, 1]] - positions[seen_by[:, 0]], first)
+    return np.abs(np.einsum("mi,mi->m", normals, second)) <= tolerance * np.linalg.norm(normals, axis=1)

@@ -1,0 +1,124 @@
+"""Decides which of the adjusted photos, and which of their groups, can be trusted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.errors import AlignmentError
+from aerloom.geometry.graphs import components
+from aerloom.geometry.robust import sigma_of
+from aerloom.geometry.rotations import tilt_deg
+from aerloom.mosaicking.layout import Layout
+from aerloom.mosaicking.poses import Poses
+from aerloom.mosaicking.telemetry import Telemetry
+
+FEWEST_TIE_POINTS = 8
+LEAST_CONFIRMED = 0.4
+MOST_TILT_DEG = 50
+LOWEST_SHARE = 0.3  # of the flight's usual height
+WORST_ERROR = 0.006  # median reprojection error, in lengths of the frame
+WORST_SCALE_SIGMA = 0.15
+WORST_GPS_SIGMA = 0.5  # as a share of the group's radius
+TOO_LOW = "taken near the ground, at take-off or landing"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    groups: list[Array]  # the trusted cameras of each group, the largest first
+    scale_sigmas: list[float]  # how well the GPS fixes each group's scale (a share) and turn (radians)
+    unusable: dict[int, str]  # photos that do not belong in a map, with the reason
+    unplaced: dict[int, str]  # photos whose matches do not place them, with the reason
+
+
+def too_oblique(tilt: float) -> str:
+    return f"looks towards the horizon, {tilt:.0f} degrees from straight down"
+
+
+def require_links(layout: Layout) -> None:
+    if not layout.links:
+        raise AlignmentError(
+            f"No two of the {len(layout.groups)} photos match; they need to be sharp, look down on ground "
+            "with some texture, and overlap by 60 % or more."
+        )
+    if np.isnan(layout.heights).all():
+        raise AlignmentError(
+            "The photos that match do not have different GPS positions, so the map has no scale; "
+            "fly across the area, with a GPS fix."
+        )
+
+
+def judge(poses: Poses, telemetry: Telemetry) -> Verdict:
+    """Raises AlignmentError unless some group can be trusted."""
+    if not len(poses.points):
+        raise AlignmentError("The photos were all taken from one spot; fly across the area to map it.")
+    unusable, unplaced = _judge_photos(poses)
+    sound = ~np.isin(poses.photos, [*unusable, *unplaced])
+    if sum(reason != TOO_LOW for reason in unusable.values()) > 2 * sound.sum():
+        raise AlignmentError("Most photos look towards the horizon; a map needs the camera to point down.")
+    labels = _groups(poses, sound)
+    misses = np.array([camera.position[:2] for camera in poses.cameras]) - telemetry.positions[poses.photos]
+    groups, scale_sigmas, faults = [], [], []
+    for label in np.unique(labels[sound]):
+        members = np.flatnonzero(sound & (labels == label))
+        scale_sigma, fault = _judge_group(poses, members, misses)
+        if fault:
+            faults.append(fault)
+            unplaced |= dict.fromkeys(poses.photos[members].tolist(), fault.partition(";")[0])
+        else:
+            groups.append(members)
+            scale_sigmas.append(scale_sigma)
+    # Scraps that happen to fit are no map of a flight that mostly does not.
+    if 2 * sum(map(len, groups)) < max(sound.sum(), 1):
+        reason = (
+            faults[0] if faults else "its matches do not fit any camera; the ground must be still and rigid"
+        )
+        raise AlignmentError(f"The map cannot be trusted: {reason}.")
+    return Verdict(groups, scale_sigmas, unusable, unplaced)
+
+
+def _judge_photos(poses: Poses) -> tuple[dict[int, str], dict[int, str]]:
+    sightings = poses.sightings
+    counts = np.bincount(sightings.cameras, minlength=len(poses.cameras))
+    grounds = np.bincount(sightings.cameras, poses.points[sightings.points, 2], len(counts)) / np.maximum(
+        counts, 1
+    )
+    heights = np.array([camera.position[2] for camera in poses.cameras]) - grounds
+    lowest = max(LOWEST_SHARE * np.median(heights[counts > 0]), 0)
+    unusable, unplaced = {}, {}
+    for number, (photo, camera) in enumerate(zip(poses.photos.tolist(), poses.cameras, strict=True)):
+        if counts[number] < FEWEST_TIE_POINTS or poses.confirmed[number] < LEAST_CONFIRMED:
+            unplaced[photo] = "its matches disagree with those of the other photos"
+        elif (tilt := float(tilt_deg(camera.attitude))) > MOST_TILT_DEG:
+            unusable[photo] = too_oblique(tilt)
+        elif heights[number] <= lowest:
+            unusable[photo] = TOO_LOW
+    return unusable, unplaced
+
+
+def _groups(poses: Poses, sound: Array) -> Array:
+    sightings = poses.sightings.subset(sound[poses.sightings.cameras])
+    order = np.argsort(sightings.points, kind="stable")
+    cameras, same_point = sightings.cameras[order], np.diff(sightings.points[order]) == 0
+    return components(np.column_stack([cameras[:-1], cameras[1:]])[same_point], len(sound))
+
+
+def _judge_group(poses: Poses, members: Array, misses: Array) -> tuple[float, str | None]:
+    """Return the uncertainty of the group's scale, and its fault with advice after a semicolon."""
+    located = members[np.isfinite(misses[members, 0])]
+    if len(located) < 2:
+        return np.inf, "too few of the matching photos have a GPS position; use the camera's original files"
+    if np.median(poses.errors[np.isin(poses.sightings.cameras, members)]) > WORST_ERROR:
+        return np.inf, "no camera model fits the matches; fisheye, stitched or warped photos cannot be used"
+    places = np.array([poses.cameras[member].position[:2] for member in located])
+    radius_m = np.sqrt(places.var(axis=0).sum()) + 1e-9
+    # A few photos fit any GPS, so a small group is judged by the error of the whole flight's.
+    lengths = np.hypot(*(misses[located] if len(located) > 5 else misses[np.isfinite(misses[:, 0])]).T)
+    sigma_m = max(sigma_of(lengths, 2) * np.sqrt(len(lengths) / max(len(lengths) - 2, 1)), 1 / len(lengths))
+    scale_sigma = float(sigma_m / (radius_m * np.sqrt(len(located))))
+    if scale_sigma > WORST_SCALE_SIGMA or sigma_m > WORST_GPS_SIGMA * radius_m:
+        return scale_sigma, (
+            f"the GPS is off by about {sigma_m:.1f} m, too much to place {len(members)} photos that lie within "
+            f"{2 * radius_m:.0f} m; check the photos' positions, or fly a larger area"
+        )
+    return scale_sigma, None

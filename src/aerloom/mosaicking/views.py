@@ -1,0 +1,80 @@
+"""The photos at low resolution on one lattice over the ground, where colours and seams are worked out.
+
+The lattice belongs to the flight and not to the output, so seams lie the same at any resolution and in any CRS.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.geometry.sampling import sample
+from aerloom.geometry.windows import Window
+from aerloom.mosaicking.placement import Placement
+from aerloom.runtime.workers import Workers
+
+CELLS_PER_FOOTPRINT = 192
+OVERHANG_CELLS = 2  # a view reaches past its photo's edge, so that the map can end exactly at that edge
+UNSEEN = np.inf
+# Costs are in tangents of the viewing angle. These two outweigh any angle.
+RANK_COST, EDGE_COST = 5.0, 100.0
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Columns run east and rows south, from the local frame's origin."""
+
+    cell_m: float
+
+    def to_cells(self, places: Array) -> Array:
+        return places * [1, -1] / self.cell_m
+
+    def to_places(self, cells: Array) -> Array:
+        return cells * [1, -1] * self.cell_m
+
+
+@dataclass(frozen=True)
+class View:
+    placement: Placement
+    window: Window
+    pixels: Array  # (rows, columns, bands), of the photo's type
+    cost: Array  # how poorly the photo sees each cell, or UNSEEN
+
+    @property
+    def inside(self) -> Array:
+        """The cells that lie well inside the photo."""
+        return self.cost < EDGE_COST
+
+
+def project_views(placements: list[Placement], workers: Workers) -> tuple[Lattice, list[View]]:
+    lattice = Lattice(
+        float(np.median([placement.footprint_m for placement in placements])) / CELLS_PER_FOOTPRINT
+    )
+    usual_gsd_m = float(np.median([placement.gsd_m for placement in placements]))
+    return lattice, workers.map(
+        "Projecting", partial(_project, lattice=lattice, usual_gsd_m=usual_gsd_m), placements
+    )
+
+
+def _project(placement: Placement, lattice: Lattice, usual_gsd_m: float) -> View:
+    window = Window.around(lattice.to_cells(placement.outline)).grown(OVERHANG_CELLS + 2)
+    east = np.arange(window.left, window.right) * lattice.cell_m
+    south = np.arange(window.top, window.bottom)[:, None] * lattice.cell_m
+    x, y, margin, obliqueness = placement.look(east, -south)
+    height, width = placement.shot.thumbnail.shape[:2]
+    lens = placement.camera.lens
+    columns, rows = (
+        (x / (2 * lens.half_width) + 0.5) * width - 0.5,
+        (y / (2 * lens.half_height) + 0.5) * height - 0.5,
+    )
+
+    # Straight down shows the least lean, and the middle of the frame the least blur and vignetting.
+    cost = 0.6 * obliqueness + 0.4 / lens.focal * np.sqrt(x * x + y * y)
+    cost += 0.4 * float(np.log(placement.gsd_m / usual_gsd_m)) + RANK_COST * min(placement.rank, 15)
+    margin_cells = margin * (placement.footprint_m / lattice.cell_m)
+    cost += np.where(
+        margin_cells < 1.5, EDGE_COST * (3 - margin_cells), 0.1 * np.maximum(6 - margin_cells, 0)
+    )
+    cost[margin_cells < -OVERHANG_CELLS] = UNSEEN
+    return View(placement, window, sample(placement.shot.thumbnail, columns, rows), cost)

@@ -1,0 +1,1 @@
+"""Warps and blends sources into a raster, tile by tile."""

@@ -1,0 +1,60 @@
+"""Adds pieces up to a tile, compresses it, and shrinks it for the next overview."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.formats.cog import TILE_PX
+from aerloom.formats.tile_codecs import TileCodec, encode_mask
+from aerloom.geometry.sampling import halved, resized
+from aerloom.geometry.windows import Window
+from aerloom.rendering.painting import Piece
+
+JPEG_BLOCK_PX = 16
+
+Key = tuple[int, int]  # a tile's column and row
+
+
+@dataclass(frozen=True)
+class Tile:
+    key: Key
+    pixels: bytes
+    mask: bytes
+    valid_count: int
+    shrunk: Piece  # in the pixels of the next overview
+
+
+def add_up(window: Window, pieces: list[Piece]) -> Piece:
+    example = pieces[0].pixels
+    pixels = np.zeros((*window.shape, example.shape[2]), example.dtype)
+    valid = np.zeros(window.shape, np.uint8)
+    for piece in pieces:
+        part = piece.window.within(window)
+        cv2.add(pixels[part], piece.pixels, dst=pixels[part])
+        valid[part] |= piece.valid
+    return Piece(window, pixels, valid)
+
+
+def finish_tile(key: Key, pieces: list[Piece], codec: TileCodec) -> Tile | None:
+    if not any(piece.valid.any() for piece in pieces):
+        return None
+    whole = add_up(Window.of_block(*key, TILE_PX), pieces)
+    pixels, valid, count = whole.pixels, whole.valid, cv2.countNonZero(whole.valid)
+    smaller_valid = valid[::2, ::2]
+    if count < valid.size:
+        pixels = cv2.copyTo(pixels, valid).reshape(pixels.shape)
+        smaller_valid = valid[::2, ::2] & valid[1::2, ::2] & valid[::2, 1::2] & valid[1::2, 1::2]
+    shrunk = Piece(Window.of_block(*key, TILE_PX // 2), halved(pixels), smaller_valid.copy())
+    if count < valid.size and codec.name == "jpeg":
+        _fill_blocks(pixels, valid)
+    return Tile(key, codec.encode(pixels), encode_mask(valid), count, shrunk)
+
+
+def _fill_blocks(pixels: Array, valid: Array) -> None:
+    """Continue the picture to the end of each JPEG block, or the black beyond its edge would ring into it."""
+    blocks = (TILE_PX // JPEG_BLOCK_PX,) * 2
+    sums, shares = (resized(part.astype(np.float32), blocks, cv2.INTER_AREA) for part in (pixels, valid))
+    means = (sums / np.maximum(shares, 1e-6)[..., None]).astype(np.uint8)
+    cv2.copyTo(resized(means, pixels.shape, cv2.INTER_NEAREST), 1 - valid, pixels)

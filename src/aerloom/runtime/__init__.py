@@ -1,0 +1,1 @@
+"""Workers, progress, safe writing and limits."""

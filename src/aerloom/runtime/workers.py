@@ -1,0 +1,67 @@
+"""Runs a stage's pieces on all cores, in an order that does not depend on their timing."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from aerloom.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Progress = Callable[[str, int, int], None]
+"""Told a stage's name, how many of its pieces are done, and how many there are."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    executor: Executor
+    count: int
+    progress: Progress
+
+    def stream(
+        self, work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 2
+    ) -> Iterator[Result]:
+        """Yield the results in order. Only `ahead` per worker are under way, which bounds the memory."""
+        waiting: deque[Future[Result]] = deque()
+        for item in items:
+            waiting.append(self.executor.submit(work, item))
+            if len(waiting) >= ahead * self.count:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+    def map(self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        return list(self.counted(stage, self.stream(work, items, ahead=16), len(items)))
+
+    def counted(self, stage: str, results: Iterable[Result], total: int) -> Iterator[Result]:
+        if total:
+            self.progress(stage, 0, total)
+        for done, result in enumerate(results, 1):
+            yield result
+            self.progress(stage, done, total)
+
+
+@contextmanager
+def local_workers(count: int | None = None, progress: Progress | None = None) -> Iterator[Workers]:
+    """Start a thread per core. OpenCV and BLAS keep to one thread meanwhile: theirs would only spin."""
+    if count is None:
+        count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if count < 1:
+        raise InputError(f"--workers must be 1 or more, not {count}.")
+    opencv_threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    executor = ThreadPoolExecutor(count, "aerloom")
+    try:
+        with threadpool_limits(1):
+            yield Workers(executor, count, progress or (lambda stage, done, total: None))
+    finally:
+        executor.shutdown(cancel_futures=True)
+        cv2.setNumThreads(opencv_threads)

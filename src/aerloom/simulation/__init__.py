@@ -1,0 +1,1 @@
+"""Generated flights with exact truth."""
