@@ -19,7 +19,8 @@ from aerloom.geometry.rotations import from_rotation_vectors
 
 POSE, LENS = 6, len(TERMS)
 # Real lenses and shutters leave errors that neighbouring points share, so a point counts for no more than this.
-LEAST_SIGMA_PX = 0.5
+LEAST_SIGMA_PX = 0.25
+CAUCHY_SIGMAS = 2.5
 
 
 @dataclass(frozen=True)
@@ -68,20 +69,20 @@ def adjust(
     steps: int,
 ) -> Bundle:
     """Refine the bundle under a Cauchy loss whose scale follows the errors down."""
-    damping = 1e-7
+    damping = 1e-9
     errors = errors_of(bundle, sightings)
     for _ in range(steps):
         sigma = max(sigma_of(errors, 2), LEAST_SIGMA_PX / side_px)
-        scale = 2 * sigma
+        scale = CAUCHY_SIGMAS * sigma
         priors = priors_near(bundle)
-        cost = 4 * np.log1p((errors / scale) ** 2).sum() + priors.residuals @ priors.residuals
+        cost = CAUCHY_SIGMAS**2 * np.log1p((errors / scale) ** 2).sum() + priors.residuals @ priors.residuals
         system = _NormalEquations(bundle, sightings, np.sqrt(cauchy_weights(errors, scale)) / sigma, priors)
         while damping < 1e3:
             step, point_steps = system.solve(damping)
             moved = _moved(bundle, step, point_steps)
             moved_errors = errors_of(moved, sightings)
             beliefs = priors.residuals + priors.slopes @ step
-            gain = cost - 4 * np.log1p((moved_errors / scale) ** 2).sum() - beliefs @ beliefs
+            gain = cost - CAUCHY_SIGMAS**2 * np.log1p((moved_errors / scale) ** 2).sum() - beliefs @ beliefs
             if gain > 0:
                 break
             damping *= 30
@@ -90,7 +91,7 @@ def adjust(
         bundle, errors = moved, moved_errors
         if gain < 2e-3 * cost and damping < 1e-6:
             break
-        damping = max(damping / 30, 1e-10)
+        damping = max(damping / 30, 1e-12)
     return bundle
 
 
@@ -151,7 +152,10 @@ class _NormalEquations:
         per_point = summing(sightings.points, points)
         stiffness = (per_point @ (by_point.mT @ by_point).reshape(-1, 9)).reshape(-1, 3, 3)
         # A point seen twice from one spot has no depth; this keeps it where it is.
-        stiffness += np.eye(3) * (1e-5 * np.trace(stiffness, axis1=1, axis2=2) + 1e-12)[:, None, None]
+        # Others are left free, or together they would hold the whole block against its GPS.
+        size = np.trace(stiffness, axis1=1, axis2=2) + 1e-30
+        volume = np.einsum("pi,pi->p", stiffness[:, 0], np.cross(stiffness[:, 1], stiffness[:, 2]))
+        stiffness += np.eye(3) * (np.where(volume < 1e-5 * size**3, 1e-5, 1e-12) * size)[:, None, None]
         self.whitening = _inverse_cholesky(stiffness)
         coupling = rows.mT @ (by_point @ self.whitening.take(sightings.points, 0))
         self.point_gradient = (per_point @ coupling[:, -1]).ravel()

@@ -14,6 +14,7 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.geometry.graphs import ranks_within
 from aerloom.geometry.lens import pixels_to_frame
+from aerloom.geometry.peaks import vertex
 
 SMOOTHING_PX = 1.4
 BORDER_PX = 8
@@ -77,13 +78,9 @@ def _find_spots(smooth: Array, count: int) -> tuple[Array, Array]:
     ranks = ranks_within((rows // cell_px * CELLS_ACROSS + columns // cell_px).astype(np.int16), flat[peaks])
     chosen = np.argsort(ranks.astype(np.int16), kind="stable")[:count]
     peaks = peaks[chosen]
-    offsets = [_vertex(flat[peaks - step], flat[peaks], flat[peaks + step]) for step in (1, width)]
+    offsets = [vertex(flat[peaks - step], flat[peaks], flat[peaks + step]) for step in (1, width)]
     points = np.column_stack([columns[chosen] + offsets[0], rows[chosen] + offsets[1]])
     return points.astype(np.float32), xx.ravel()[peaks] > 0
-
-
-def _vertex(before: Array, peak: Array, after: Array) -> Array:
-    return (after - before) / (2 * (2 * peak - before - after) + 1e-9)
 
 
 def _directions(smooth: Array, points: Array) -> Array:
@@ -101,7 +98,7 @@ def _directions(smooth: Array, points: Array) -> Array:
     votes = np.bincount(bins.ravel(), strength.ravel(), count * DIRECTION_BINS).reshape(count, -1)
     votes = votes @ _circular_blur()
     best = votes.argmax(axis=1)
-    offsets = _vertex(votes[each, best - 1], votes[each, best], votes[each, (best + 1) % DIRECTION_BINS])
+    offsets = vertex(votes[each, best - 1], votes[each, best], votes[each, (best + 1) % DIRECTION_BINS])
     return ((best + 0.5 + offsets) * (2 * np.pi / DIRECTION_BINS)).astype(np.float32)
 
 

@@ -9,7 +9,7 @@ from aerloom.matching.keypoints import Keypoints
 from aerloom.mosaicking.layout import Layout, lay_out
 from aerloom.mosaicking.links import Link, edges_of, strengths_of, try_link
 from aerloom.mosaicking.neighbours import Pairs, as_pairs, consecutive, nearest, surrounding
-from aerloom.mosaicking.shots import KEYPOINTS, Shot, thorough_keypoints
+from aerloom.mosaicking.shots import MOST_KEYPOINTS, Shot, thorough_keypoints
 from aerloom.mosaicking.telemetry import Telemetry
 from aerloom.runtime.workers import Workers
 
@@ -42,7 +42,9 @@ def link_photos(shots: list[Shot], telemetry: Telemetry, workers: Workers) -> La
         return layout
     involved = sorted({index for pair in doubtful for index in pair})
     thorough = workers.map("Looking closer", thorough_keypoints, [shots[index] for index in involved])
-    links += match("Matching weak photos", doubtful, dict(zip(involved, thorough, strict=True)), KEYPOINTS)
+    links += match(
+        "Matching weak photos", doubtful, dict(zip(involved, thorough, strict=True)), MOST_KEYPOINTS
+    )
     return lay_out(links, telemetry)
 
 

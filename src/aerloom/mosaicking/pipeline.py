@@ -57,7 +57,7 @@ def mosaic(
     """
     started = time.perf_counter()
     sources = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
-    outputs = _output_paths(Path(output))
+    outputs = output_paths(Path(output))
     require_writable(outputs, overwrite)
     intake = take_in(sources)
     map_crs, codec = _check_request(intake, outputs[0], gsd, crs, compress)
@@ -90,7 +90,7 @@ def mosaic(
     return Mosaic(*outputs, record=record)
 
 
-def _output_paths(output: Path) -> list[Path]:
+def output_paths(output: Path) -> list[Path]:
     if output.suffix.lower() not in (".tif", ".tiff"):
         raise InputError(f"The map is a GeoTIFF, so its name must end in .tif, unlike {output}.")
     return [output, output.with_suffix(".report.json"), output.with_suffix(".report.html")]

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.formats.photo import Photo
 from aerloom.geometry.bundle import Bundle, Sightings, adjust, errors_of
 from aerloom.geometry.camera import Camera
-from aerloom.geometry.lens import Lens
 from aerloom.geometry.robust import sigma_of
 from aerloom.mosaicking.layout import Layout
-from aerloom.mosaicking.priors import LENS_SIGMAS, Priors
+from aerloom.mosaicking.lenses import share_lenses
+from aerloom.mosaicking.priors import Priors
 from aerloom.mosaicking.shots import Shot
 from aerloom.mosaicking.telemetry import Telemetry
 from aerloom.mosaicking.tracks import chain_matches, on_flat_ground, rays_meet, thinned, triangulate
@@ -21,6 +20,8 @@ ROUGH_TRACKS, FINE_TRACKS = 40, 100  # per photo
 SMALL_FLIGHT_TRACKS = 8000  # in all; a small flight has little redundancy and can afford more
 LEAST_RAY_SPREAD = np.radians(0.5)
 TOLERANCE_PX = 2.0
+TELLING_GPS = 0.01  # of the flying height; a coarser GPS cannot tell one lens model from another
+CLEARLY_BETTER = 0.7
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,9 @@ def solve_poses(shots: list[Shot], telemetry: Telemetry, layout: Layout, progres
     keys, points, on_ground = (
         np.concatenate([getattr(link, name) for link in links]) for name in ("keys", "points", "on_ground")
     )
-    lenses, lens_sigmas, lens_of = _share_lenses([shots[index].photo for index in photos])
+    lenses, lens_of, radial_sigmas, full_sigmas = share_lenses([shots[index].photo for index in photos])
     terms, side_px = np.array([lens.terms for lens in lenses]), shots[0].side_px
-    priors = Priors(telemetry.of(photos), -layout.attitudes[photos, 2], terms, lens_sigmas)
+    priors = Priors(telemetry.of(photos), -layout.attitudes[photos, 2], terms, radial_sigmas)
     positions = np.column_stack([layout.positions, layout.heights])[photos]
     bundle = Bundle(layout.attitudes[photos], positions, lens_of, terms, np.empty((0, 3)))
 
@@ -82,6 +83,7 @@ def solve_poses(shots: list[Shot], telemetry: Telemetry, layout: Layout, progres
     )
     if len(bundle.points):
         bundle = adjust(bundle, fine, priors, side_px, steps=10)
+        bundle = _decentred_if_confirmed(bundle, fine, priors, full_sigmas, side_px)
     progress("Adjusting", 2, 3)
 
     bundle, sightings, spreads = placed(everything, tolerance)
@@ -94,14 +96,16 @@ def solve_poses(shots: list[Shot], telemetry: Telemetry, layout: Layout, progres
     )
 
 
-def _share_lenses(photos: list[Photo]) -> tuple[list[Lens], Array, Array]:
-    """Return the distinct lenses, how far each of their terms may stray, and which lens each photo has."""
-    keys = [
-        f"{photo.camera} {photo.serial} {photo.width / photo.height:.2f} {photo.lens.focal:.3f} {photo.lens.k1:.4f}"
-        for photo in photos
-    ]
-    _, examples, lens_of = np.unique(keys, return_index=True, return_inverse=True)
-    lenses = [photos[index].lens for index in examples]
-    sigmas = np.array([LENS_SIGMAS[photos[index].lens_source] for index in examples])
-    sigmas[:, 0] *= [lens.focal for lens in lenses]
-    return lenses, sigmas, lens_of
+def _decentred_if_confirmed(
+    bundle: Bundle, sightings: Sightings, priors: Priors, full_sigmas: Array, side_px: int
+) -> Bundle:
+    """Free the lens's decentring terms too, if the cameras then lie clearly closer to their GPS.
+
+    Those terms always fit the photos better, but they also absorb a rolling shutter or a stabiliser, and a small
+    error in them bends the whole block. Only evidence from outside the photos can vouch for them.
+    """
+    misfit_m = priors.gps_misfit_m(bundle)
+    if misfit_m > TELLING_GPS * (np.median(bundle.positions[:, 2]) - np.median(bundle.points[:, 2])):
+        return bundle
+    decentred = adjust(bundle, sightings, replace(priors, lens_sigmas=full_sigmas), side_px, steps=6)
+    return decentred if priors.gps_misfit_m(decentred) < CLEARLY_BETTER * misfit_m else bundle

@@ -11,23 +11,17 @@ import numpy as np
 from scipy import sparse
 
 from aerloom.arrays import Array
-from aerloom.formats.calibration import LensSource
 from aerloom.geometry.bundle import POSE, Bundle, LinearPriors
 from aerloom.geometry.robust import cauchy_weights, sigma_of
 from aerloom.geometry.rotations import cross_matrices
 from aerloom.mosaicking.telemetry import Telemetry
 
-LENS_SIGMAS: dict[LensSource, list[float]] = {
-    # focal (as a share of itself), aspect, cx, cy, k1, k2, k3, p1, p2
-    "factory": [0.002, 0.0005, 0.002, 0.002, 0.002, 0.002, 0.002, 0.0003, 0.0003],
-    "tags": [0.02, 0.001, 0.003, 0.003, 0.1, 0.05, 0.02, 0.001, 0.001],
-    "guess": [0.3, 0.001, 0.003, 0.003, 0.1, 0.05, 0.02, 0.001, 0.001],
-}
-BEST_GPS_M, USUAL_GPS_M = 0.02, 1.0
+BEST_GPS_M = 0.02
 USELESS_ALTITUDE_M = 5.0
 DEGREE = np.pi / 180
 FLIGHT_SLOPE = 3 * DEGREE  # of a flight without usable altitudes
 GROUND_SLOPE = 7 * DEGREE
+GIMBAL_LEAN = 1 * DEGREE
 TAGGED_MOUNT = np.array([1.5, 1.5]) * DEGREE
 UNTAGGED_MOUNT = np.array([3, 20]) * DEGREE  # cameras are often pitched on purpose, but seldom rolled
 
@@ -89,6 +83,11 @@ class Priors:
             ),
         )
 
+    def gps_misfit_m(self, bundle: Bundle) -> float:
+        """Return the mean distance of the cameras from their fixes, without the worst tenth."""
+        distances = np.hypot(*(bundle.positions[:, :2] - self.telemetry.positions)[self.telemetry.has_fix].T)
+        return float(np.sort(distances)[: int(0.9 * len(distances))].mean())
+
     def _positions(self, bundle: Bundle, cameras: Array) -> _Belief:
         misses = bundle.positions[cameras, :2] - self.telemetry.positions[cameras]
         return _unshared(cameras, misses, np.tile(np.eye(POSE)[3:5], (len(cameras), 1, 1))).fitted(
@@ -124,7 +123,7 @@ class Priors:
                 [np.tile(np.eye(2), (len(known), 1, 1)), bundle.attitudes[known, :2, :2].mT], 2
             )
             belief = _Belief(known, misses, slopes, patterns, np.empty(0)).fitted(0.1 * DEGREE)
-            return replace(belief, shared_sigmas=np.array([*mount, *[0.5 * DEGREE + belief.sigma / 2] * 2]))
+            return replace(belief, shared_sigmas=np.array([*mount, *[GIMBAL_LEAN + belief.sigma / 2] * 2]))
 
         straight_down = belief_in(np.zeros((len(cameras), 3)), UNTAGGED_MOUNT)
         downs = -self.telemetry.attitudes[cameras, 2]

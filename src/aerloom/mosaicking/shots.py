@@ -15,7 +15,8 @@ from aerloom.runtime.workers import Workers
 
 SMALLEST_MATCHING_SIDE_PX = 720
 THUMBNAIL_SIDE_PX = 240
-KEYPOINTS = 1800
+# A small flight has few views of each spot, and time to spare.
+KEYPOINTS_PER_FLIGHT, FEWEST_KEYPOINTS, MOST_KEYPOINTS = 60_000, 1600, 3200
 THOROUGH_KEYPOINTS = 5000
 THOROUGH_ZOOMS = (1.41, 1.0, 0.71, 0.5)
 
@@ -33,7 +34,8 @@ def look_at_photos(photos: list[Photo], workers: Workers) -> tuple[list[Shot], d
     # One side for all, so that a photo that was saved at another size still has its neighbours' scale.
     usual_side = mode(max(photo.width, photo.height) for photo in photos)
     side_px = min(-(-usual_side // cheapest_shrink(usual_side, SMALLEST_MATCHING_SIDE_PX)), 1600)
-    results = workers.map("Finding keypoints", partial(_look_at, side_px=side_px), photos)
+    count = min(max(KEYPOINTS_PER_FLIGHT // len(photos), FEWEST_KEYPOINTS), MOST_KEYPOINTS)
+    results = workers.map("Finding keypoints", partial(_look_at, side_px=side_px, count=count), photos)
     broken = {photo.path: why for photo, why in zip(photos, results, strict=True) if isinstance(why, str)}
     return [shot for shot in results if isinstance(shot, Shot)], broken
 
@@ -44,12 +46,12 @@ def thorough_keypoints(shot: Shot) -> Keypoints:
     return find_keypoints(to_grey(_decode_near(shot.photo, sides[0])), sides, THOROUGH_KEYPOINTS)
 
 
-def _look_at(photo: Photo, side_px: int) -> Shot | str:
+def _look_at(photo: Photo, side_px: int, count: int) -> Shot | str:
     try:
         pixels = _decode_near(photo, side_px)
     except InputError as error:
         return str(error)
-    keypoints = find_keypoints(to_grey(pixels), [side_px], KEYPOINTS)
+    keypoints = find_keypoints(to_grey(pixels), [side_px], count)
     return Shot(photo, side_px, keypoints, _thumbnail(pixels))
 
 

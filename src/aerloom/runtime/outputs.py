@@ -23,6 +23,11 @@ def require_writable(paths: Sequence[Path], overwrite: bool) -> None:
             tempfile.TemporaryFile(dir=path.parent).close()
 
 
+def require_folder(folder: Path) -> None:
+    with _explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+
+
 def require_space(path: Path, needed_bytes: float, advice: str) -> None:
     free_bytes = shutil.disk_usage(path.parent).free
     if needed_bytes > free_bytes:
