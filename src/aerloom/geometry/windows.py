@@ -96,10 +96,19 @@ class Canvas:
 
     def paint(self, window: Window, values: Array, where: Array) -> None:
         for key, in_block, in_window in self._parts(window):
-            if key not in self._blocks:
-                self._blocks[key] = self[Window.of_block(*key, self.BLOCK)]
             mask = where[in_window][..., None] if self._bands else where[in_window]
-            np.copyto(self._blocks[key][in_block], values[in_window], where=mask)
+            np.copyto(self._block(key)[in_block], values[in_window], where=mask)
+
+    def mark(self, cells: Array, value: float) -> None:
+        """Set the single cells at (n, 2) columns and rows."""
+        blocks, offsets = np.divmod(cells, self.BLOCK)
+        for block, (column, row) in zip(blocks.tolist(), offsets.tolist(), strict=True):
+            self._block(tuple(block))[row, column] = value
+
+    def _block(self, key: tuple[int, int]) -> Array:
+        if key not in self._blocks:
+            self._blocks[key] = self[Window.of_block(*key, self.BLOCK)]
+        return self._blocks[key]
 
     def _parts(
         self, window: Window

@@ -14,18 +14,35 @@ import numpy as np
 from scipy import sparse
 
 from aerloom.arrays import Array
-from aerloom.geometry.graphs import factorise, summing
-from aerloom.geometry.robust import cauchy_weights, sigma_of
-from aerloom.geometry.sampling import resized
+from aerloom.geometry.sampling import blurred, resized, sample
 from aerloom.geometry.windows import Window
+from aerloom.mosaicking.overlap_fit import Overlaps
 from aerloom.mosaicking.views import Lattice, View
 from aerloom.runtime.workers import Workers
 
-BLOCK_CELLS = 10
-SHADING_TERMS = 7
-EXPOSURE_PULL = 0.05  # against the photo's overlaps, which weigh 1 in all
-SHADING_PULL = 1e-4
+BLOCK_CELLS = 8
 NEAR_WHITE = 0.97
+# The shading's terms: three radial ones, then four of the direction, of which the first two are the direction.
+TERMS, DIRECTION = 7, slice(3, 5)
+# Pulls towards 0 of the exposures and of the terms, against overlaps that weigh 1 in all. Hue is held tighter:
+# grass changes its hue with the light and a road does not, so a fit to the one tints the other.
+BRIGHTNESS_PULLS = 0.05, np.full(TERMS, 1e-4)
+HUE_PULLS = 0.3, np.array([1e-3, 1e-2, 1e-2, 1e-3, 1e-3, 1e-2, 1e-2])
+DIRECTION_BINS = 64
+DOUBT_SAMPLES = 3.0
+
+
+@dataclass(frozen=True)
+class Tone:
+    """The logarithm of a view's gain, by blocks of cells."""
+
+    blocks: Window
+    log_gains: Array
+
+    def over(self, window: Window) -> Array:
+        blocks = window.in_blocks(BLOCK_CELLS).grown(1) & self.blocks
+        cells = blocks.scaled(BLOCK_CELLS)
+        return resized(self.log_gains[blocks.within(self.blocks)], cells.shape)[window.within(cells)]
 
 
 @dataclass(frozen=True)
@@ -33,9 +50,16 @@ class _Blocks:
     """One view in blocks of cells."""
 
     window: Window
-    terms: Array  # (rows, columns, SHADING_TERMS)
+    terms: Array  # (rows, columns, TERMS)
     usable: Array  # (rows, columns)
     logs: Array  # (usable, bands)
+
+
+@dataclass(frozen=True)
+class _Lighting:
+    exposures: Array  # (views, bands)
+    shadings: Array  # (flights, TERMS, bands)
+    hot_spots: Array  # (flights, DIRECTION_BINS, DIRECTION_BINS)
 
 
 def log_of(pixels: Array) -> Array:
@@ -50,27 +74,17 @@ def has_exposure(view: View) -> bool:
     return view.pixels.dtype.kind == "u"
 
 
-@dataclass(frozen=True)
-class Tone:
-    """The logarithm of a view's gain, by blocks of cells."""
-
-    blocks: Window
-    log_gains: Array
-
-    def over(self, window: Window) -> Array:
-        cells = self.blocks.scaled(BLOCK_CELLS)
-        return resized(self.log_gains, cells.shape)[window.within(cells)]
-
-
 def even_tones(views: list[View], flights: Array, lattice: Lattice, workers: Workers) -> list[Tone]:
     """`flights` numbers each view's flight."""
     blocks = workers.map("Evening colours", lambda view: _in_blocks(view, lattice), views)
     flights = np.unique(flights, return_inverse=True)[1]
-    exposures, shadings = _solve(blocks, flights)
-    return [
-        Tone(part.window, -(exposure + part.terms @ shadings[flight]).astype(np.float32))
-        for part, exposure, flight in zip(blocks, exposures, flights, strict=True)
-    ]
+    lighting = _fit_lighting(blocks, flights)
+    tones = []
+    for part, exposure, flight in zip(blocks, lighting.exposures, flights, strict=True):
+        hot_spot = sample(lighting.hot_spots[flight], *np.moveaxis(_direction_bins(part.terms), 2, 0))
+        light = exposure + part.terms @ lighting.shadings[flight] + hot_spot[..., None]
+        tones.append(Tone(part.window, -light.astype(np.float32)))
+    return tones
 
 
 def _in_blocks(view: View, lattice: Lattice) -> _Blocks:
@@ -79,18 +93,15 @@ def _in_blocks(view: View, lattice: Lattice) -> _Blocks:
     pixels = np.zeros((*cells.shape, view.pixels.shape[2]), np.float32)
     inside = np.zeros(cells.shape, np.float32)
     pixels[view.window.within(cells)], inside[view.window.within(cells)] = view.pixels, view.inside
-    means = np.dstack([resized(band, window.shape, cv2.INTER_AREA) for band in cv2.split(pixels)])
+    means = resized(pixels, window.shape, cv2.INTER_AREA)
     usable = (resized(inside, window.shape, cv2.INTER_AREA) > 0.999) & has_exposure(view)
     if has_exposure(view):
         usable &= means.max(axis=2) < NEAR_WHITE * np.iinfo(view.pixels.dtype).max
 
-    placement = view.placement
-    centres = (
-        np.stack(np.mgrid[window.top : window.bottom, window.left : window.right][::-1], 2) + 0.5
-    ) * BLOCK_CELLS
-    places = lattice.to_places(centres - 0.5)
+    placement, lens = view.placement, view.placement.camera.lens
+    indexes = np.stack(np.mgrid[window.top : window.bottom, window.left : window.right][::-1], axis=2)
+    places = lattice.to_places((indexes + 0.5) * BLOCK_CELLS - 0.5)
     x, y, _, _ = placement.look(places[..., 0], places[..., 1])
-    lens = placement.camera.lens
     radial = np.minimum((x * x + y * y) / (lens.half_width**2 + lens.half_height**2), 1.1)
     away = places - placement.camera.position[:2]
     east, north = np.moveaxis(away, 2, 0) / np.sqrt((away**2).sum(axis=2) + placement.height_m**2)
@@ -98,52 +109,62 @@ def _in_blocks(view: View, lattice: Lattice) -> _Blocks:
     return _Blocks(window, terms, usable, log_of(means[usable]))
 
 
-def _solve(blocks: list[_Blocks], flights: Array) -> tuple[Array, Array]:
-    """Return the (views, bands) exposures and the (flights, SHADING_TERMS, bands) shadings."""
-    count, shared = len(blocks), SHADING_TERMS * (flights.max() + 1)
-    logs = np.concatenate([part.logs for part in blocks]).astype(float)
-    solution = np.zeros((count + shared, logs.shape[1]))
-    if len(logs):
-        view_of = np.repeat(np.arange(count), [len(part.logs) for part in blocks])
-        terms = np.concatenate([part.terms[part.usable] for part in blocks])
-        columns = np.column_stack(
-            [view_of, count + SHADING_TERMS * flights[view_of, None] + np.arange(SHADING_TERMS)]
-        )
-        values = np.column_stack([np.ones(len(logs)), terms])
-        design = sparse.csr_array(
-            (values.ravel(), columns.ravel(), np.arange(len(logs) + 1) * values.shape[1]),
-            (len(logs), count + shared),
-        )
-        places = np.concatenate(
-            [np.argwhere(part.usable) + [part.window.top, part.window.left] for part in blocks]
-        )
-        ground_of = np.unique(places @ [2**32, 1], return_inverse=True)[1]
-        pulls = np.repeat([EXPOSURE_PULL / count, SHADING_PULL], [count, shared]) * len(logs)
+def _fit_lighting(blocks: list[_Blocks], flights: Array) -> _Lighting:
+    count, flight_count = len(blocks), flights.max() + 1
+    places = np.concatenate(
+        [np.argwhere(part.usable) + np.array([part.window.top, part.window.left]) for part in blocks]
+    )
+    _, ground_of, sightings = np.unique(places @ [2**32, 1], return_inverse=True, return_counts=True)
+    shared = sightings[ground_of] > 1
+    logs = np.concatenate([part.logs for part in blocks])[shared].astype(float)
+    unknowns = np.zeros((count + TERMS * flight_count, logs.shape[1]))
+    hot_spots = np.zeros((flight_count, DIRECTION_BINS, DIRECTION_BINS), np.float32)
+    if shared.any():
+        view_of = np.repeat(np.arange(count), [len(part.logs) for part in blocks])[shared]
+        terms = np.concatenate([part.terms[part.usable] for part in blocks])[shared]
+        design = _design(view_of, count + TERMS * flights[view_of], terms, len(unknowns))
         # The map is made from the photos' middles, so that is where the fit matters and the level must be kept.
         central = 1 / (1 + 4 * terms[:, 0]) ** 2
-        solution = _fit_overlaps(design, logs, ground_of, central / central.mean(), pulls)
-        solution[:count] -= np.average(design @ solution, axis=0, weights=central**2)
-    return solution[:count], solution[count:].reshape(-1, SHADING_TERMS, logs.shape[1])
+        overlaps = Overlaps(np.unique(ground_of[shared], return_inverse=True)[1], central / central.mean())
 
+        def fit(values: Array, exposure_pull: float, term_pulls: Array) -> Array:
+            pulls = np.concatenate([np.full(count, exposure_pull / count), np.tile(term_pulls, flight_count)])
+            return overlaps.fit(design, values, pulls * len(logs))
 
-def _fit_overlaps(design: Any, logs: Array, ground_of: Array, importance: Array, pulls: Array) -> Array:
-    """Robust least squares, with each block of ground's own value eliminated."""
-    per_ground, weights = summing(ground_of, ground_of.max() + 1).tocsr(), importance
-    compared = np.bincount(ground_of)[ground_of] > 1
-    for _ in range(3):
-        totals = per_ground @ weights
-        weighted = sparse.diags_array(weights) @ design
-        grounds = per_ground @ weighted
-        matrix = (
-            design.T @ weighted
-            - grounds.T @ (sparse.diags_array(1 / totals) @ grounds)
-            + sparse.diags_array(pulls)
+        brightness = logs.mean(axis=1, keepdims=True)
+        overlaps.distrust(brightness - design @ fit(brightness, *BRIGHTNESS_PULLS))
+        evened = fit(brightness, *BRIGHTNESS_PULLS)
+        unknowns = evened + fit(logs - brightness, *HUE_PULLS)
+        unknowns[:count] -= np.average(design @ unknowns, axis=0, weights=central**2)
+        hot_spots = _fit_hot_spots(
+            overlaps, brightness - design @ evened, terms, flights[view_of], hot_spots.shape
         )
+    return _Lighting(unknowns[:count], unknowns[count:].reshape(flight_count, TERMS, -1), hot_spots)
 
-        def from_mean(values: Array, weights: Array = weights, totals: Array = totals) -> Array:
-            return values - (per_ground @ (values * weights[:, None]) / totals[:, None])[ground_of]
 
-        solution = factorise(matrix).solve(weighted.T @ from_mean(logs))
-        misses = np.abs(from_mean(logs - design @ solution)).mean(axis=1)
-        weights = importance * cauchy_weights(misses, 3 * sigma_of(np.append(misses[compared], 0), 1) + 0.01)
-    return solution
+def _design(exposure_of: Array, shading_of: Array, terms: Array, unknowns: int) -> Any:
+    columns = np.column_stack([exposure_of, shading_of[:, None] + np.arange(TERMS)])
+    values = np.column_stack([np.ones(len(terms)), terms])
+    starts = np.arange(len(terms) + 1) * (1 + TERMS)
+    return sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(terms), unknowns))
+
+
+def _fit_hot_spots(
+    overlaps: Overlaps, left: Array, terms: Array, flight_of: Array, shape: tuple[int, ...]
+) -> Array:
+    """Tabulate what is `left` by the direction of view: mostly the bright spot around the aircraft's shadow."""
+    columns, rows = np.rint(_direction_bins(terms)).astype(int).T
+    bins = np.ravel_multi_index((flight_of, rows, columns), shape)
+
+    def smooth_sums(values: Array) -> Array:
+        sums = np.bincount(bins, values * overlaps.weights, np.prod(shape)).reshape(shape).astype(np.float32)
+        return np.array([blurred(table, 0.6) for table in sums])
+
+    tables, totals = np.zeros(shape, np.float32), smooth_sums(np.ones(len(bins))) + DOUBT_SAMPLES
+    for _ in range(3):
+        tables += smooth_sums(overlaps.disagreement(left - tables.ravel()[bins, None])[:, 0]) / totals
+    return tables
+
+
+def _direction_bins(terms: Array) -> Array:
+    return (terms[..., DIRECTION] + 1) * ((DIRECTION_BINS - 1) / 2)

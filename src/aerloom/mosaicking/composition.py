@@ -32,6 +32,6 @@ def compose(survey: Survey, workers: Workers) -> Composition:
     lattice, views = project_views(survey.placements, workers)
     flights = survey.telemetry.flights[[placement.index for placement in survey.placements]]
     tones = even_tones(views, flights, lattice, workers)
-    seams = route_seams(views, survey.ground.obstacles, lattice, workers)
+    seams = route_seams(views, tones, survey.ground.obstacles, lattice, workers)
     gains = blend_tones(views, tones, seams, workers)
     return Composition(lattice, seams, {number: survey.placements[number] for number in gains}, gains)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.geometry.surface import fit_surface, have_company
+from aerloom.geometry.surface import Surface, fit_surface, have_company
+from aerloom.mosaicking.correction import fit_correction
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.poses import Poses
 from aerloom.mosaicking.shots import Shot
 
 GOOD_RAY_SPREAD = 0.15  # radians
 TALL = 0.012  # of the flying height: about a car under a usual flight
+ON_GROUND = 0.003
 
 
 @dataclass(frozen=True)
@@ -25,24 +27,37 @@ def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array]) -> Ground:
     """`groups` lists the cameras of each group of `poses`, the largest first."""
     placements, tie_points, obstacles = [], [], []
     sightings = poses.sightings
+    starts = np.searchsorted(sightings.cameras, np.arange(len(poses.cameras) + 1))
     for rank, members in enumerate(groups):
-        seen = np.isin(sightings.cameras, members)
-        chosen, counts = np.unique(sightings.points[seen], return_counts=True)
-        points, spreads = poses.points[chosen], poses.ray_spreads[chosen]
-        height_m = float(
-            np.median([poses.cameras[member].position[2] for member in members]) - np.median(points[:, 2])
-        )
-        footprint_m = height_m / float(np.median([poses.cameras[member].lens.focal for member in members]))
-        noise_m = (
-            float(np.median(poses.errors[seen])) * footprint_m / min(np.median(spreads), GOOD_RAY_SPREAD)
-        )
-        real = have_company(points, 3 * noise_m)
-        real |= real.sum() < 10
-        weights = np.minimum(spreads / min(np.median(spreads), GOOD_RAY_SPREAD), 1) ** 2 * counts / 2
-        surface = fit_surface(points[real], weights[real], footprint_m, noise_m)
-        tall = points[:, 2] - surface.at(points[:, 0], points[:, 1]) > TALL * height_m + 3 * noise_m
-        tie_points.append(points[real])
-        obstacles.append(points[real & tall, :2])
+        surface, real, height_m, noise_m = _fit_group(poses, members)
+        points = poses.points[real]
+        rises = points[:, 2] - surface.at(points[:, 0], points[:, 1])
+        tie_points.append(points)
+        obstacles.append(points[rises > TALL * height_m + 3 * noise_m, :2])
+        on_ground = np.zeros(len(poses.points), bool)
+        on_ground[real] = np.abs(rises) < ON_GROUND * height_m + 3 * noise_m
         for member, index in zip(members, poses.photos[members].tolist(), strict=True):
-            placements.append(Placement(index, shots[index], poses.cameras[member], surface, rank))
+            own = starts[member] + np.flatnonzero(
+                on_ground[sightings.points[starts[member] : starts[member + 1]]]
+            )
+            camera, (east, north, _) = poses.cameras[member], poses.points[sightings.points[own]].T
+            projected = np.column_stack(camera.to_frame(east, north, surface.at(east, north)))
+            correction = fit_correction(projected, sightings.seen[own])
+            placements.append(Placement(index, shots[index], camera, surface, rank, correction))
     return Ground(placements, np.concatenate(tie_points), np.concatenate(obstacles))
+
+
+def _fit_group(poses: Poses, members: Array) -> tuple[Surface, Array, float, float]:
+    """Return the surface, the numbers of the points that it rests on, the flying height and the points' noise."""
+    seen = np.isin(poses.sightings.cameras, members)
+    chosen, counts = np.unique(poses.sightings.points[seen], return_counts=True)
+    points, spreads = poses.points[chosen], poses.ray_spreads[chosen]
+    cameras = [poses.cameras[member] for member in members]
+    height_m = float(np.median([camera.position[2] for camera in cameras]) - np.median(points[:, 2]))
+    footprint_m = height_m / float(np.median([camera.lens.focal for camera in cameras]))
+    good_spread = min(float(np.median(spreads)), GOOD_RAY_SPREAD)
+    noise_m = float(np.median(poses.errors[seen])) * footprint_m / good_spread
+    real = have_company(points, 3 * noise_m)
+    real |= real.sum() < 10
+    weights = np.minimum(spreads / good_spread, 1) ** 2 * counts / 2
+    return fit_surface(points[real], weights[real], footprint_m, noise_m), chosen[real], height_m, noise_m

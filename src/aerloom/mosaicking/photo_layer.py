@@ -12,7 +12,7 @@ from aerloom.geometry.sampling import blurred, sample
 from aerloom.geometry.windows import Canvas, Window
 from aerloom.mosaicking.blending import Gain
 from aerloom.mosaicking.placement import Placement
-from aerloom.mosaicking.seams import NOBODY
+from aerloom.mosaicking.patchwork import NOBODY
 from aerloom.mosaicking.views import Lattice
 from aerloom.rendering.layers import Nodes
 

@@ -8,6 +8,7 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.geometry.camera import Camera
 from aerloom.geometry.surface import Surface
+from aerloom.mosaicking.correction import Correction
 from aerloom.mosaicking.shots import Shot
 
 FARTHEST = 2.0  # heights from the nadir; ground seen at a flatter angle is too smeared and hidden to map
@@ -21,7 +22,11 @@ class Placement:
     camera: Camera
     surface: Surface
     rank: int  # a photo shows only where none of a lower rank does: 0 for the largest group
-    matched: bool = True
+    correction: Correction | None = None  # from the tie points, which a photo placed by its GPS lacks
+
+    @property
+    def matched(self) -> bool:
+        return self.correction is not None
 
     @cached_property
     def height_m(self) -> float:
@@ -46,6 +51,8 @@ class Placement:
         The margin is in lengths of the frame, and the obliqueness is the distance from the nadir in heights.
         """
         x, y = self.camera.to_frame(east, north, self.surface.at(east, north))
+        if self.correction:
+            x, y = self.correction(x, y)
         away_east, away_north = (
             (east - self.camera.position[0]).astype(np.float32),
             (north - self.camera.position[1]).astype(np.float32),

@@ -34,9 +34,7 @@ def place_unmatched(
             same_shape = abs(shots[index].photo.lens.half_height - camera.lens.half_height) < 0.01
             lens = camera.lens if same_shape else shots[index].photo.lens
             placed = Camera(lens, camera.attitude, camera.position)
-            placements.append(
-                Placement(index, shots[index], placed, witness.surface, last_rank, matched=False)
-            )
+            placements.append(Placement(index, shots[index], placed, witness.surface, last_rank))
             reasons[index] = cause
         else:
             reasons[index] = f"{cause}, and its neighbours do not confirm its heading"

@@ -119,6 +119,6 @@ def _judge_group(poses: Poses, members: Array, misses: Array) -> tuple[float, st
     if scale_sigma > WORST_SCALE_SIGMA or sigma_m > WORST_GPS_SIGMA * radius_m:
         return scale_sigma, (
             f"the GPS is off by about {sigma_m:.1f} m, too much to place {len(members)} photos that lie within "
-            f"{2 * radius_m:.0f} m; check the photos' positions, or fly a larger area"
+            f"{2 * radius_m:.0f} m; check the photos' positions and that they look down, or fly a larger area"
         )
     return scale_sigma, None

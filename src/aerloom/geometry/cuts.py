@@ -1,0 +1,37 @@
+"""Minimum cuts through a grid of cells."""
+
+import cv2
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.geometry.windows import Window
+
+
+def touching(mask: Array, reach: int = 1) -> Array:
+    """Return the cells of a mask and those within `reach` of it."""
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)).view(bool)
+
+
+def between(first: Array, second: Array) -> Array:
+    """Return the cells on both sides of the border of two masks."""
+    return (touching(first) & second) | (touching(second) & first)
+
+
+def minimum_cut(prices: Array, first: Array, second: Array, free: Array) -> Array:
+    """Share the free cells between two masks so that their border is cheapest, and return the new first mask.
+
+    Cells that are in neither mask cost nothing to pass.
+    """
+    first_only, second_only = first & ~free, second & ~free
+    if not (free.any() and first_only.any() and second_only.any()):
+        return first | free if first_only.any() else first_only if second_only.any() else first
+    whole = Window(0, 0, *free.shape[::-1])
+    part = (whole.where(free).grown(1) & whole).within(whole)
+    # OpenCV prices a cell at 1 plus the squared difference of two images; these two make that our price.
+    image = np.zeros((*free[part].shape, 3), np.float32)
+    blank = image.copy()
+    image[..., 0] = np.sqrt(50 * prices[part]) * (first | second)[part]
+    masks = [(only | free)[part].astype(np.uint8) for only in (first_only, second_only)]
+    finder = cv2.detail.GraphCutSeamFinder("COST_COLOR", 1e7, 0)
+    first_only[part] = finder.find([image, blank], [(0, 0), (0, 0)], masks)[0].get()  # type: ignore[arg-type]
+    return first_only
