@@ -1,5 +1,7 @@
 """The `aerloom` command. Its modules import the library only when a command runs, so that help is instant."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -38,4 +40,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Leave by an exception, so that unfinished outputs are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # The collector would walk the libraries' objects again and again while they load, and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     aerloom(prog_name="aerloom")

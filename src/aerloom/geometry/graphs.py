@@ -38,7 +38,7 @@ def factorise(matrix: Any) -> Any:
 
 def ranks_within(labels: Array, priority: Array) -> Array:
     """Number the items of each label from 0, highest priority first."""
-    order = np.argsort(-priority, kind="stable")
+    order = np.argsort(-priority)
     order = order[np.argsort(labels[order], kind="stable")]
     counts = np.bincount(labels)
     ranks = np.empty(len(order), np.intp)

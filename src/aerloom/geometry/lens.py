@@ -48,12 +48,13 @@ class Lens:
         """Return the (n, 2) rays through (n, 2) points of the frame."""
         x = (points[:, 0] - self.cx) / self.focal
         y = (points[:, 1] - self.cy) / (self.focal * (1 + self.aspect))
-        straight, bent = self._radial_table
+        step, stretches, slopes = self._stretch_table
         pull_x = pull_y = 0.0
         for _ in range(3 if self.p1 or self.p2 else 1):
             radial_x, radial_y = x - pull_x, y - pull_y
-            radius = np.maximum(np.hypot(radial_x, radial_y), 1e-12)
-            stretch = np.interp(radius, bent, straight) / radius
+            place = np.minimum((radial_x**2 + radial_y**2) / step, len(slopes) - 1)
+            entry = place.astype(np.intp)
+            stretch = stretches[entry] + slopes[entry] * (place - entry)
             ray_x, ray_y = radial_x * stretch, radial_y * stretch
             pull_x, pull_y = _tangential(self.p1, self.p2, ray_x, ray_y, ray_x**2 + ray_y**2)
         return np.column_stack([ray_x, ray_y])
@@ -72,6 +73,14 @@ class Lens:
         bent = straight * (1 + squared * (self.k1 + squared * (self.k2 + squared * self.k3)))
         usable = np.logical_and.accumulate((np.gradient(bent, straight) > 0.2) & (bent < 1.1 * corner))
         return straight[usable], bent[usable]
+
+    @cached_property
+    def _stretch_table(self) -> tuple[float, Array, Array]:
+        """The factor that undoes the distortion, and its slope, at even steps of the squared radius."""
+        straight, bent = self._radial_table
+        squares = np.linspace(0, bent[-1] ** 2, 1000)
+        stretches = np.interp(squares, bent**2, np.append(1, straight[1:] / bent[1:]))
+        return float(squares[1]), stretches, np.diff(stretches)
 
     @property
     def _widest_ray_squared(self) -> float:

@@ -51,10 +51,10 @@ class PhotoLayer:
             gain,
         )
 
-    def read(self, coarsest: float) -> tuple[Array, int]:
+    def read(self, coarsest: float, rows: int) -> tuple[Array, int]:
         photo, shrink = self.placement.shot.photo, cheapest_shrink(coarsest, 1)
         try:
-            return decode(photo, shrink), shrink
+            return decode(photo, shrink, rows), shrink
         except InputError as error:
             raise InputError(f"{photo.path} changed or vanished during the run.") from error
 

@@ -26,5 +26,8 @@ class Layer(Protocol):
     def nodes(self, columns: Array, rows: Array) -> Nodes:
         """Evaluate the warp at every crossing of these output columns and rows."""
 
-    def read(self, coarsest: float) -> tuple[Array, int]:
-        """Return the source's pixels and the factor, at most `coarsest` or else 1, by which they are shrunk."""
+    def read(self, coarsest: float, rows: int) -> tuple[Array, int]:
+        """Return the source's pixels and the factor, at most `coarsest` or else 1, by which they are shrunk.
+
+        Only the first `rows` of the full size are needed.
+        """

@@ -11,7 +11,7 @@ from aerloom.geometry.sampling import blurred, halved, resized, sample
 from aerloom.geometry.windows import Window
 from aerloom.rendering.layers import Layer, Nodes
 
-STRIP_PX = 128  # narrow strips follow a layer's outline closely, and stay in the processor's cache
+BLOCK_PX = TILE_PX // 2  # small blocks follow a layer's outline closely, and stay in the processor's cache
 FAINTEST_WEIGHT = 1 / 512
 SHRINK_ALLOWANCE = 1.05
 ALIASING_ZOOM = 1.3  # source pixels per output pixel, above which the source is blurred first
@@ -41,10 +41,10 @@ def paint(layer: Layer, area: Window, node_px: int) -> list[Piece]:
         return []
     source, nodes = _prepared_source(layer, nodes, shows, node_px)
     pieces = []
-    for top in range(area.top // STRIP_PX * STRIP_PX, area.bottom, STRIP_PX):
-        band = (Window(area.left, top, area.right, top + STRIP_PX) & area).in_blocks(node_px)
-        if used := band.where(shows[band.within(lattice)]):
-            pieces += _split_by_tile(_paint_strip(source, nodes, lattice, used, node_px), area)
+    for block in area.in_blocks(BLOCK_PX).cells():
+        cells = (Window.of_block(*block, BLOCK_PX) & area).in_blocks(node_px)
+        if used := cells.where(shows[cells.within(lattice)]):
+            pieces.append(_paint_block(source, nodes, lattice, used, node_px))
     return pieces
 
 
@@ -52,7 +52,9 @@ def _prepared_source(layer: Layer, nodes: Nodes, shows: Array, node_px: int) -> 
     """Read the needed part of the source at the output's resolution, and point the nodes into it."""
     steps = np.hypot(np.diff(nodes.x, axis=1), np.diff(nodes.y, axis=1))[shows[:, 1:] | shows[:, :-1]]
     zoom = float(np.median(steps[:: len(steps) // 500 + 1])) / node_px
-    source, shrink = layer.read(zoom * SHRINK_ALLOWANCE)
+    source, shrink = layer.read(
+        zoom * SHRINK_ALLOWANCE, max(int(nodes.y[shows].max() + 2 * node_px * zoom), 1)
+    )
     x, y, zoom = (nodes.x + 0.5) / shrink - 0.5, (nodes.y + 0.5) / shrink - 0.5, zoom / shrink
     while zoom > 2.5:
         before, source = source.shape, halved(source)
@@ -69,7 +71,7 @@ def _prepared_source(layer: Layer, nodes: Nodes, shows: Array, node_px: int) -> 
     return source, Nodes(x, y, nodes.margin, nodes.weight, nodes.gain)
 
 
-def _paint_strip(source: Array, nodes: Nodes, lattice: Window, used: Window, node_px: int) -> Piece:
+def _paint_block(source: Array, nodes: Nodes, lattice: Window, used: Window, node_px: int) -> Piece:
     around, window = used.grown(1), used.scaled(node_px)
     part = around.within(lattice)
 
@@ -99,15 +101,4 @@ def _paint_strip(source: Array, nodes: Nodes, lattice: Window, used: Window, nod
 def _depth(pixels: Array) -> int:
     return {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "int16": cv2.CV_16S, "float32": cv2.CV_32F}[
         pixels.dtype.name
-    ]
-
-
-def _split_by_tile(strip: Piece, area: Window) -> list[Piece]:
-    inside = strip.window & area
-    windows = [inside & Window.of_block(*tile, TILE_PX) for tile in inside.in_blocks(TILE_PX).cells()]
-    parts = [window.within(strip.window) for window in windows]
-    # Copies, so that a tile that must wait for other layers does not hold on to the whole strip.
-    return [
-        Piece(window, strip.pixels[part].copy(), strip.valid[part].copy())
-        for window, part in zip(windows, parts, strict=True)
     ]

@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from aerloom.errors import InputError
+
+KEPT_BLOCK_BYTES = 32_000_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -56,6 +59,9 @@ def local_workers(count: int | None = None, progress: Progress | None = None) ->
         count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if count < 1:
         raise InputError(f"--workers must be 1 or more, not {count}.")
+    # glibc gives large freed blocks back to the system, and each new array then pays for its pages again.
+    # It stops doing so for blocks up to the largest that it has seen freed.
+    np.empty(KEPT_BLOCK_BYTES, np.uint8)
     opencv_threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     executor = ThreadPoolExecutor(count, "aerloom")
