@@ -40,6 +40,10 @@ class Sightings:
     points: Array  # (m,)
     seen: Array  # (m, 2) frame coordinates
 
+    def by_camera(self, values: Array, count: int) -> list[Array]:
+        """Split values of the sightings among `count` cameras."""
+        return np.split(values, np.searchsorted(self.cameras, np.arange(1, count)))
+
     def subset(self, kept: Array) -> "Sightings":
         """Keep some sightings, and renumber the points that are still seen twice or more."""
         survives = np.bincount(self.points, kept) >= 2

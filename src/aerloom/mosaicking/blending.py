@@ -19,7 +19,7 @@ from aerloom.mosaicking.views import View
 from aerloom.runtime.workers import Workers
 
 BANDS_CELLS = (16, 4)
-# Differences much larger than this, in logarithms, are things that lean or moved, not tone.
+# Differences that vary by much more than this, in logarithms, are things that lean or moved, not tone.
 TONE_DIFFERENCE = 0.15
 GAIN_MARGIN_CELLS = 4
 
@@ -42,13 +42,15 @@ def blend_tones(views: list[View], tones: list[Tone], seams: Seams, workers: Wor
         view, gain = views[number], gains[number]
         return log_of(view.pixels[window.within(view.window)]) + gain.logs[window.within(gain.window)]
 
-    def blend(number: int, mosaic: Canvas, sigma: int) -> Gain:
+    def blend(number: int, mosaic: Canvas, sigma: float) -> Gain:
         view, gain = views[number], gains[number]
         steps = mosaic[gain.window] - toned(number, gain.window)
-        sizes = np.sqrt(np.einsum("rcb,rcb->rc", steps, steps) / steps.shape[2])
-        weights = cauchy_weights(sizes, TONE_DIFFERENCE * np.sqrt(sigma / BANDS_CELLS[-1]))
-        weights *= view.inside[gain.window.within(view.window)]
-        kept = seams.regions[number].grown(max(sigma // 2, GAIN_MARGIN_CELLS)) & gain.window
+        inside = view.inside[gain.window.within(view.window)]
+        theirs = inside & (seams.owners[gain.window] != number)
+        uneven = steps - local_mean(steps, theirs.astype(np.float32), 6)
+        sizes = np.sqrt(np.einsum("rcb,rcb->rc", uneven, uneven) / steps.shape[2])
+        weights = np.where(theirs, cauchy_weights(sizes, TONE_DIFFERENCE), inside)
+        kept = seams.regions[number].grown(max(round(0.8 * sigma), GAIN_MARGIN_CELLS)) & gain.window
         return Gain(
             kept, (gain.logs + local_mean(steps, weights, sigma, doubt=0.01))[kept.within(gain.window)].copy()
         )

@@ -4,6 +4,7 @@ A cut between two photos cannot free a roof on which three or four meet. Here ea
 flawed stretches of its border, with the cheapest cut around them, and the best offers are accepted.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,7 +22,9 @@ STAGES = ("Avoiding roofs and trees", "Checking the detours")
 LEEWAY = 0.45
 REACH_CELLS = 26
 GAP_CELLS = 8  # flaws twice this far apart may be the two edges of one roof
-UNNOTICED_FLAW = 5.0
+LARGEST_OBJECT_CELLS = 50
+FLAW_LEVELS = (8, 16, 32)
+UNNOTICED_FLAW, GLARING_FLAW = 5.0, 20.0
 WORTH_A_DETOUR = 20.0
 NEW_FLAW_WEIGHT = 4.0  # a detour must be clean, not just another way through the same wood
 LEAN_FLAW = 0.5  # per cell and unit of cost lost: what leans hides the ground behind it
@@ -50,15 +53,28 @@ def _offers(patchwork: Patchwork, changed: Canvas | None, number: int) -> list[_
     whole = patchwork.views[number].window
     labels = patchwork.owners[whole]
     border = between(labels == number, (labels != number) & (labels != NOBODY))
-    noticed = _noticed(patchwork.seam_flaws[whole]) * border
-    count, clusters = cv2.connectedComponents(touching(noticed > 0, GAP_CELLS).view(np.uint8))
     offers = []
-    for cluster in np.flatnonzero(np.bincount(clusters[border], noticed[border], count) > WORTH_A_DETOUR):
-        seeds = (clusters == cluster) & (noticed > 0)
+    for seeds in _flawed_stretches(patchwork.seam_flaws[whole] * border, whole):
         if changed is None or changed[whole.where(seeds).grown(GAP_CELLS)].any():
             window = whole.where(seeds).grown(REACH_CELLS) & whole
             offers.append(_expand(patchwork, number, window, seeds[window.within(whole)]))
     return [offer for offer in offers if offer.gain > 0]
+
+
+def _flawed_stretches(flaws: Array, whole: Window) -> Iterator[Array]:
+    """Yield masks of flaws that lie close together. Of a stretch too long to be one object, only its worst parts."""
+    for level in FLAW_LEVELS:
+        flawed = flaws > level
+        if not flawed.any():
+            return
+        count, clusters = cv2.connectedComponents(touching(flawed, GAP_CELLS).view(np.uint8))
+        for cluster in np.flatnonzero(
+            np.bincount(clusters[flawed], _noticed(flaws[flawed]), count) > WORTH_A_DETOUR
+        ):
+            seeds = flawed & (clusters == cluster)
+            if max(whole.where(seeds).shape) <= LARGEST_OBJECT_CELLS:
+                flaws = flaws * ~seeds
+                yield seeds
 
 
 def _expand(patchwork: Patchwork, number: int, window: Window, seeds: Array) -> _Offer:
@@ -93,5 +109,5 @@ def _expand(patchwork: Patchwork, number: int, window: Window, seeds: Array) -> 
 
 
 def _noticed(flaws: Array) -> Array:
-    """Halved, because a seam has a cell on each side."""
-    return np.maximum(flaws - UNNOTICED_FLAW, 0) / 2
+    """One glaring step counts for more than a long, faint line. Halved, as a seam has a cell on each side."""
+    return np.maximum(flaws - UNNOTICED_FLAW, 0) * np.minimum(flaws / GLARING_FLAW, 1.5) / 2

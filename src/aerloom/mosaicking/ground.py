@@ -9,6 +9,7 @@ from aerloom.geometry.surface import Surface, fit_surface, have_company
 from aerloom.mosaicking.correction import fit_correction
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.poses import Poses
+from aerloom.mosaicking.sharpness import blurs_of
 from aerloom.mosaicking.shots import Shot
 
 GOOD_RAY_SPREAD = 0.15  # radians
@@ -27,7 +28,8 @@ def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array]) -> Ground:
     """`groups` lists the cameras of each group of `poses`, the largest first."""
     placements, tie_points, obstacles = [], [], []
     sightings = poses.sightings
-    starts = np.searchsorted(sightings.cameras, np.arange(len(poses.cameras) + 1))
+    sightings_of = sightings.by_camera(np.arange(len(sightings.cameras)), len(poses.cameras))
+    blurs = blurs_of([shots[index].crispness for index in poses.photos], sightings).tolist()
     for rank, members in enumerate(groups):
         surface, real, height_m, noise_m = _fit_group(poses, members)
         points = poses.points[real]
@@ -37,13 +39,13 @@ def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array]) -> Ground:
         on_ground = np.zeros(len(poses.points), bool)
         on_ground[real] = np.abs(rises) < ON_GROUND * height_m + 3 * noise_m
         for member, index in zip(members, poses.photos[members].tolist(), strict=True):
-            own = starts[member] + np.flatnonzero(
-                on_ground[sightings.points[starts[member] : starts[member + 1]]]
-            )
+            own = sightings_of[member][on_ground[sightings.points[sightings_of[member]]]]
             camera, (east, north, _) = poses.cameras[member], poses.points[sightings.points[own]].T
             projected = np.column_stack(camera.to_frame(east, north, surface.at(east, north)))
             correction = fit_correction(projected, sightings.seen[own])
-            placements.append(Placement(index, shots[index], camera, surface, rank, correction))
+            placements.append(
+                Placement(index, shots[index], camera, surface, rank, correction, blurs[member])
+            )
     return Ground(placements, np.concatenate(tie_points), np.concatenate(obstacles))
 
 

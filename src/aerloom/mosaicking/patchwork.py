@@ -14,6 +14,7 @@ from aerloom.mosaicking.views import UNSEEN, View
 
 NOBODY = -1
 OBSTACLE_REACH_CELLS = 2
+TONE_STEP = 0.25  # the most that evened photos differ by in tone
 HIDING_TEXTURE = 0.045
 # Flaws are per cell, and a plain length of seam counts 1 beside them.
 DIFFERENCE_FLAW = 60.0  # per unit of logarithm
@@ -68,7 +69,9 @@ class Patchwork:
         """Return how much a seam between two looks would show at each cell."""
         difference = ours - theirs
         # Blending removes the smooth part.
-        difference -= local_mean(difference, (highest_cost < UNSEEN).astype(np.float32), 16)
+        difference -= local_mean(
+            difference.clip(-TONE_STEP, TONE_STEP), (highest_cost < UNSEEN).astype(np.float32), 16
+        )
         # Widened, because the photos are mixed for about a cell on either side of a seam.
         unlike = blurred(cv2.dilate(_over_bands(np.abs(difference)), np.ones((3, 3), np.uint8)), 0.7)
         flaws = DIFFERENCE_FLAW * unlike

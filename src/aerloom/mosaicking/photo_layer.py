@@ -65,7 +65,7 @@ class PhotoLayer:
         claims = {}
         for owner in np.unique(labels[labels != NOBODY]).tolist():
             claim = _at(blurred((labels == owner).astype(np.float32), SEAM_SMOOTHING_CELLS), window, cells)
-            claims[owner] = np.square(np.square(claim))
+            claims[owner] = np.square(np.square(np.square(claim)))
         return claims[self.number] / (sum(claims.values()) + np.float32(1e-20))
 
 

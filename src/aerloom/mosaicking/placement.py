@@ -23,6 +23,7 @@ class Placement:
     surface: Surface
     rank: int  # a photo shows only where none of a lower rank does: 0 for the largest group
     correction: Correction | None = None  # from the tie points, which a photo placed by its GPS lacks
+    blur: float = 0.0  # see `sharpness`
 
     @property
     def matched(self) -> bool:

@@ -11,6 +11,7 @@ from aerloom.formats.photo import Photo
 from aerloom.formats.pixels import cheapest_shrink, decode
 from aerloom.geometry.sampling import halved
 from aerloom.matching.keypoints import Keypoints, find_keypoints, to_grey
+from aerloom.mosaicking.sharpness import crispness_of
 from aerloom.runtime.workers import Workers
 
 SMALLEST_MATCHING_SIDE_PX = 720
@@ -27,6 +28,7 @@ class Shot:
     side_px: int  # the long side at which it is matched; errors are judged in these pixels
     keypoints: Keypoints
     thumbnail: Array
+    crispness: Array
 
 
 def look_at_photos(photos: list[Photo], workers: Workers) -> tuple[list[Shot], dict[Path, str]]:
@@ -51,8 +53,10 @@ def _look_at(photo: Photo, side_px: int, count: int) -> Shot | str:
         pixels = _decode_near(photo, side_px)
     except InputError as error:
         return str(error)
-    keypoints = find_keypoints(to_grey(pixels), [side_px], count)
-    return Shot(photo, side_px, keypoints, _thumbnail(pixels))
+    grey = to_grey(pixels)
+    return Shot(
+        photo, side_px, find_keypoints(grey, [side_px], count), _thumbnail(pixels), crispness_of(grey)
+    )
 
 
 def _decode_near(photo: Photo, side_px: int) -> Array:

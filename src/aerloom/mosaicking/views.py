@@ -19,6 +19,7 @@ OVERHANG_CELLS = 2  # a view reaches past its photo's edge, so that the map can 
 UNSEEN = np.inf
 # Costs are in tangents of the viewing angle. These two outweigh any angle.
 RANK_COST, EDGE_COST = 5.0, 100.0
+BLUR_COST, UNNOTICED_BLUR = 1.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ def _project(placement: Placement, lattice: Lattice, usual_gsd_m: float) -> View
     # Straight down shows the least lean, and the middle of the frame the least blur and vignetting.
     cost = 0.6 * obliqueness + 0.4 / lens.focal * np.sqrt(x * x + y * y)
     cost += 0.4 * float(np.log(placement.gsd_m / usual_gsd_m)) + RANK_COST * min(placement.rank, 15)
+    cost += min(BLUR_COST * max(placement.blur - UNNOTICED_BLUR, 0), 1)
     margin_cells = margin * (placement.footprint_m / lattice.cell_m)
     cost += np.where(
         margin_cells < 1.5, EDGE_COST * (3 - margin_cells), 0.1 * np.maximum(6 - margin_cells, 0)
