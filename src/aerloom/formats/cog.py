@@ -12,11 +12,10 @@ import numpy as np
 from PIL import TiffImagePlugin as Tag
 
 from aerloom.arrays import Array
-from aerloom.formats.tiff import Tags, TiffFlavour, geo_tags, longs, shorts
+from aerloom.formats.tiff import SOFTWARE, Tags, TiffFlavour, geo_tags, longs, shorts
 from aerloom.formats.tile_codecs import TIFF_CODES, TileCodec
 from aerloom.geometry.grid import MapGrid
 
-SOFTWARE = "Aerloom"
 TILE_PX = 512
 CLASSIC_TIFF_BYTES = 2**32 - 2**27
 _NEW_SUBFILE_TYPE, _OVERVIEW, _MASK = 254, 1, 4

@@ -16,6 +16,7 @@ from aerloom.errors import InputError
 from aerloom.formats import vendors
 from aerloom.formats.calibration import LensSource, read_lens
 from aerloom.formats.rasters import open_raster
+from aerloom.formats.tiff import GEO_KEYS, SOFTWARE
 from aerloom.formats.vendors import first_number, number
 from aerloom.formats.xmp import Xmp, parse_xmp
 from aerloom.geometry.lens import Lens
@@ -24,6 +25,11 @@ from aerloom.runtime.limits import MAX_PHOTO_PIXELS, MIN_PHOTO_SIDE_PX
 
 JPEG_START = b"\xff\xd8"
 TIFF_STARTS = (b"II", b"MM")
+PIXEL_TYPES = ("uint8", "uint16", "int16", "float32")  # others are read as the last
+
+
+class OwnOutputError(InputError):
+    """The file is a map that Aerloom wrote."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,6 @@ class Photo:
     band_name: str
     camera: str
     serial: str
-    software: str
     lens: Lens
     lens_source: LensSource
     taken_s: float | None
@@ -60,7 +65,7 @@ def read_photo(path: Path) -> Photo:
             return _read(path)
     except PermissionError as error:
         raise InputError("no permission to read the file") from error
-    except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, OverflowError, struct.error) as error:
         raise InputError("the file is damaged: its header cannot be read") from error
 
 
@@ -78,16 +83,21 @@ def _read(path: Path) -> Photo:
             tags = Image.Exif()
             tags.load_from_fp(file)
             packet = tags.get(Base.XMLPacket, b"")
+            dtype = dtype if dtype in PIXEL_TYPES else "float32"
         else:
             raise InputError("the file is not a JPEG or TIFF image" if start else "the file is empty")
         exif, gps = {**tags, **tags.get_ifd(IFD.Exif)}, tags.get_ifd(IFD.GPSInfo)
+    if _text(exif.get(Base.Software)) == SOFTWARE:
+        raise OwnOutputError("a map made by Aerloom")
+    if GEO_KEYS in exif and not gps:
+        raise InputError("the file is a map already, not a photo")
     if width * height > MAX_PHOTO_PIXELS:
         raise InputError(
             f"{width} x {height} pixels is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels"
         )
     if min(width, height) < MIN_PHOTO_SIDE_PX:
         raise InputError(f"{width} x {height} pixels is too small to match")
-    xmp = parse_xmp(packet.encode() if isinstance(packet, str) else bytes(packet))
+    xmp = parse_xmp(packet if isinstance(packet, bytes) else _text(packet).encode())
     lens, lens_source = read_lens(exif, xmp, width, height)
     make, model = _text(exif.get(Base.Make)), _text(exif.get(Base.Model))
     return Photo(
@@ -97,10 +107,9 @@ def _read(path: Path) -> Photo:
         height=height,
         bands=bands,
         dtype=dtype,
-        band_name=next(vendors.texts(xmp, "band"), "") if bands == 1 else "",
+        band_name=_band_name(path, make, bands, xmp),
         camera=model if model.startswith(make) else f"{make} {model}".strip(),
         serial=_text(exif.get(Base.BodySerialNumber)),
-        software=_text(exif.get(Base.Software)),
         lens=lens,
         lens_source=lens_source,
         taken_s=_time(exif),
@@ -111,8 +120,19 @@ def _read(path: Path) -> Photo:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, tuple) and len(value) == 1:
+        value = value[0]
     text = value.decode("latin-1") if isinstance(value, bytes) else str(value or "")
     return text.partition("\0")[0].strip()
+
+
+def _band_name(path: Path, make: str, bands: int, xmp: Xmp) -> str:
+    # A thermal camera's JPEG is a colour picture too. Older DJI models tell it apart only by the file's name.
+    if "InfraredCamera" in vendors.texts(xmp, "sensor") or (
+        make == "DJI" and path.stem.endswith(("_T", "_THRM"))
+    ):
+        return "thermal"
+    return next(vendors.texts(xmp, "band"), "") if bands == 1 else ""
 
 
 def _time(exif: Mapping[int, Any]) -> float | None:

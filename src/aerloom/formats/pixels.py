@@ -66,7 +66,7 @@ def _state_height(data: memoryview, rows: int) -> None:
 
 def _decode_tiff(photo: Photo, shrink: int) -> Array:
     with open_raster(photo.path) as (raster, indexes):
-        bands = raster.read(indexes)
+        bands = raster.read(indexes, out_dtype=photo.dtype)
     if shrink > 1:
         padded = np.pad(bands, [(0, 0), (0, -photo.height % shrink), (0, -photo.width % shrink)], "edge")
         bands = [

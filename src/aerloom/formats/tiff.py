@@ -14,8 +14,10 @@ from aerloom.errors import InputError
 
 Tags = dict[int, Array | str]
 
+SOFTWARE = "Aerloom"
+GEO_KEYS = 34735
 _TYPE_CODES = {"uint16": 3, "uint32": 4, "float64": 12, "uint64": 16}
-_GEO_TAG_TYPES = {33550: "<f8", 33922: "<f8", 34264: "<f8", 34735: "<u2", 34736: "<f8", 34737: None}
+_GEO_TAG_TYPES = {33550: "<f8", 33922: "<f8", 34264: "<f8", GEO_KEYS: "<u2", 34736: "<f8", 34737: None}
 
 
 def shorts(*values: int) -> Array:
@@ -72,7 +74,7 @@ def geo_tags(crs: CRS, transform: Sequence[float]) -> Tags:
         directory = ImageFileDirectory_v2(memory.read(8))
         memory.seek(directory.next)
         directory.load(memory)
-    if 34735 not in directory:
+    if GEO_KEYS not in directory:
         raise InputError(f"A GeoTIFF cannot name the coordinate system {crs.name}; choose another --crs.")
     present = {tag: kind for tag, kind in _GEO_TAG_TYPES.items() if tag in directory}
     return {

@@ -19,6 +19,7 @@ class Vendor:
     altitude: tuple[str, ...] = ()
     above_takeoff: tuple[str, ...] = ()
     band: tuple[str, ...] = ()
+    sensor: tuple[str, ...] = ()
 
 
 DJI = Vendor(
@@ -28,6 +29,7 @@ DJI = Vendor(
     longitude=("GpsLongitude", "GpsLongtitude", "Longitude"),
     altitude=("AbsoluteAltitude",),
     above_takeoff=("RelativeAltitude",),
+    sensor=("ImageSource",),
     band=("BandName",),
 )
 SKYDIO = Vendor(

@@ -12,8 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from aerloom.arrays import Array
+from aerloom.geometry.camera import Camera
 from aerloom.geometry.graphs import factorise, summing
-from aerloom.geometry.lens import TERMS, project_rays, projection_slopes
+from aerloom.geometry.lens import TERMS, Lens, project_rays, projection_slopes
 from aerloom.geometry.robust import cauchy_weights, sigma_of
 from aerloom.geometry.rotations import from_rotation_vectors
 
@@ -28,8 +29,17 @@ class Bundle:
     attitudes: Array  # (n, 3, 3)
     positions: Array  # (n, 3)
     lens_of: Array  # (n,)
-    lenses: Array  # (l, 9)
+    lenses: list[Lens]
     points: Array  # (p, 3)
+
+    @property
+    def terms(self) -> Array:
+        return np.array([lens.terms for lens in self.lenses])
+
+    @property
+    def cameras(self) -> list[Camera]:
+        poses = zip(self.lens_of, self.attitudes, self.positions, strict=True)
+        return [Camera(self.lenses[lens], attitude, position) for lens, attitude, position in poses]
 
 
 @dataclass(frozen=True)
@@ -104,17 +114,18 @@ def _rays(bundle: Bundle, sightings: Sightings) -> tuple[Array, Array, Array, Ar
     offsets = bundle.points.take(sightings.points, 0) - bundle.positions.take(cameras, 0)
     x, y, depth = np.einsum("mij,mi->jm", bundle.attitudes.take(cameras, 0), offsets)
     nearness = 1 / np.maximum(depth, 0.1 * np.hypot(x, y) + 1e-6)
-    terms = bundle.lenses.T if len(bundle.lenses) == 1 else bundle.lenses.T.take(bundle.lens_of[cameras], 1)
+    terms = bundle.terms.T if len(bundle.lenses) == 1 else bundle.terms.T.take(bundle.lens_of[cameras], 1)
     return x * nearness, y * nearness, nearness, terms
 
 
 def _moved(bundle: Bundle, step: Array, point_steps: Array) -> Bundle:
     poses = step[: POSE * len(bundle.positions)].reshape(-1, POSE)
+    terms = bundle.terms + step[poses.size : poses.size + bundle.terms.size].reshape(-1, LENS)
     return replace(
         bundle,
         attitudes=bundle.attitudes @ from_rotation_vectors(poses[:, :3]),
         positions=bundle.positions + poses[:, 3:],
-        lenses=bundle.lenses + step[poses.size : poses.size + bundle.lenses.size].reshape(-1, LENS),
+        lenses=[lens.with_terms(row) for lens, row in zip(bundle.lenses, terms, strict=True)],
         points=bundle.points + point_steps,
     )
 
@@ -173,7 +184,7 @@ class _NormalEquations:
             -1, LENS, 3
         )
         lens_starts = np.searchsorted(keys, points * np.arange(len(bundle.lenses) + 1))
-        self.lenses = sparse.bsr_array((blocks, keys % points, lens_starts), (bundle.lenses.size, 3 * points))
+        self.lenses = sparse.bsr_array((blocks, keys % points, lens_starts), (bundle.terms.size, 3 * points))
 
         lenses_across = self.lenses.T
         self.poses_across, self.lenses_across = self.poses.T, lenses_across

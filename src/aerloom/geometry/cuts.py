@@ -31,7 +31,9 @@ def minimum_cut(prices: Array, first: Array, second: Array, free: Array) -> Arra
     image = np.zeros((*free[part].shape, 3), np.float32)
     blank = image.copy()
     image[..., 0] = np.sqrt(50 * prices[part]) * (first | second)[part]
+    # Between two equally cheap cuts it leaves the cells on arbitrary sides, so a little noise breaks the ties.
+    image[..., 1] = np.random.default_rng(0).random(image.shape[:2], np.float32)
     masks = [(only | free)[part].astype(np.uint8) for only in (first_only, second_only)]
     finder = cv2.detail.GraphCutSeamFinder("COST_COLOR", 1e7, 0)
-    first_only[part] = finder.find([image, blank], [(0, 0), (0, 0)], masks)[0].get()  # type: ignore[arg-type]
+    first_only[part] = finder.find([image, blank], [(0, 0), (0, 0)], masks)[0].get()  # type: ignore[arg-type, list-item]
     return first_only

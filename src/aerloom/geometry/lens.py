@@ -49,7 +49,7 @@ class Lens:
         x = (points[:, 0] - self.cx) / self.focal
         y = (points[:, 1] - self.cy) / (self.focal * (1 + self.aspect))
         step, stretches, slopes = self._stretch_table
-        pull_x = pull_y = 0.0
+        pull_x = pull_y = np.zeros(1)
         for _ in range(3 if self.p1 or self.p2 else 1):
             radial_x, radial_y = x - pull_x, y - pull_y
             place = np.minimum((radial_x**2 + radial_y**2) / step, len(slopes) - 1)

@@ -9,8 +9,9 @@ from aerloom.arrays import Array
 def sample(image: Array, x: Array, y: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
     """Return the image at the points of two equally shaped arrays. Past its border, the border repeats."""
     if x.ndim == 1:  # OpenCV's maps are limited to 32,767 a side
-        folded = (np.resize(axis, (len(x) // 1024 + 1, 1024)) for axis in (x, y))
-        return sample(image, *folded, interpolation=interpolation).reshape(-1, *image.shape[2:])[: len(x)]
+        shape = len(x) // 1024 + 1, min(len(x) + 1, 1024)
+        folded = sample(image, np.resize(x, shape), np.resize(y, shape), interpolation)
+        return folded.reshape(-1, *image.shape[2:])[: len(x)]
     if image.ndim == 3 and image.shape[2] > 4:
         return np.dstack([sample(band, x, y, interpolation) for band in np.moveaxis(image, 2, 0)])
     x, y = np.asarray(x, np.float32), np.asarray(y, np.float32)

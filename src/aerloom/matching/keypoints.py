@@ -66,7 +66,7 @@ def _at_side(grey: Array, side_px: int, count: int) -> tuple[Array, Array, Array
 
 def _find_spots(smooth: Array, count: int) -> tuple[Array, Array]:
     xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
-    response = cv2.multiply(xx, yy, dst=yy)
+    response: Array = cv2.multiply(xx, yy, dst=yy)
     response -= cv2.multiply(xy, xy, dst=xy)
     highest = cv2.dilate(response, np.ones((5, 5), np.uint8), dst=xy)
     is_peak = (response >= highest) & (response > FAINTEST_RESPONSE)

@@ -18,7 +18,7 @@ from aerloom.mosaicking.seams import Seams
 from aerloom.mosaicking.views import View
 from aerloom.runtime.workers import Workers
 
-BANDS_CELLS = (16, 4)
+BANDS_CELLS = {"Blending widely": 16, "Blending closely": 4}
 # Differences that vary by much more than this, in logarithms, are things that lean or moved, not tone.
 TONE_DIFFERENCE = 0.15
 GAIN_MARGIN_CELLS = 4
@@ -34,7 +34,8 @@ def blend_tones(views: list[View], tones: list[Tone], seams: Seams, workers: Wor
     """Return the gain of each view that is shown, by its number."""
     shown = [number for number, region in enumerate(seams.regions) if region]
     windows = {
-        number: seams.regions[number].grown(2 * BANDS_CELLS[0]) & views[number].window for number in shown
+        number: seams.regions[number].grown(2 * max(BANDS_CELLS.values())) & views[number].window
+        for number in shown
     }
     gains = {number: Gain(window, tones[number].over(window).copy()) for number, window in windows.items()}
 
@@ -55,14 +56,12 @@ def blend_tones(views: list[View], tones: list[Tone], seams: Seams, workers: Wor
             kept, (gain.logs + local_mean(steps, weights, sigma, doubt=0.01))[kept.within(gain.window)].copy()
         )
 
-    for sigma in BANDS_CELLS if has_exposure(views[0]) else ():
+    for stage, sigma in BANDS_CELLS.items() if has_exposure(views[0]) else ():
         mosaic = Canvas(0, np.float32, views[0].pixels.shape[2])
         for number in shown:
             region = seams.regions[number]
             mosaic.paint(region, toned(number, region), seams.owners[region] == number)
         gains = dict(
-            zip(
-                shown, workers.map("Blending", partial(blend, mosaic=mosaic, sigma=sigma), shown), strict=True
-            )
+            zip(shown, workers.map(stage, partial(blend, mosaic=mosaic, sigma=sigma), shown), strict=True)
         )
     return gains

@@ -35,7 +35,7 @@ def fit_correction(projected: Array, seen: Array) -> Correction:
         misses = seen - projected - sample(shifts, x, y)
         lengths = np.hypot(*misses.T)
         weights = cauchy_weights(lengths, 2.5 * sigma_of(lengths, 2) + 1e-9)
-        sums = np.column_stack(
+        sums: Array = np.column_stack(
             [np.bincount(nodes, part, NODES**2) for part in (*(misses.T * weights), weights)]
         )
         sums = blurred(sums.reshape(NODES, NODES, 3).astype(np.float32), reach) * (2 * np.pi * reach**2)

@@ -97,9 +97,7 @@ def _expand(patchwork: Patchwork, number: int, window: Window, seeds: Array) -> 
     expanded = minimum_cut(1 + flaws, ours | (seeds & free), others & ~(seeds & free), free & ~seeds)
     taken = expanded & ~ours
     near = touching(taken)
-    old_seams = near & (
-        cv2.dilate(labels.astype(np.float32), None) != cv2.erode(labels.astype(np.float32), None)
-    )
+    old_seams = near & (cv2.morphologyEx(labels.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0)
     new_seam = near & between(expanded, others & ~taken)
     removed = _noticed(patchwork.seam_flaws[window])[old_seams].sum()
     gain = removed - NEW_FLAW_WEIGHT * _noticed(flaws)[new_seam].sum() - LEAN_FLAW * loss[taken].sum()

@@ -11,6 +11,7 @@ from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.poses import Poses
 from aerloom.mosaicking.sharpness import blurs_of
 from aerloom.mosaicking.shots import Shot
+from aerloom.runtime.workers import Workers
 
 GOOD_RAY_SPREAD = 0.15  # radians
 TALL = 0.012  # of the flying height: about a car under a usual flight
@@ -24,12 +25,12 @@ class Ground:
     obstacles: Array  # (k, 2) places of tie points on roofs, trees and the like
 
 
-def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array]) -> Ground:
+def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array], workers: Workers) -> Ground:
     """`groups` lists the cameras of each group of `poses`, the largest first."""
     placements, tie_points, obstacles = [], [], []
     sightings = poses.sightings
     sightings_of = sightings.by_camera(np.arange(len(sightings.cameras)), len(poses.cameras))
-    blurs = blurs_of([shots[index].crispness for index in poses.photos], sightings).tolist()
+    blurs = workers.executor.submit(blurs_of, [shots[index].crispness for index in poses.photos], sightings)
     for rank, members in enumerate(groups):
         surface, real, height_m, noise_m = _fit_group(poses, members)
         points = poses.points[real]
@@ -44,7 +45,9 @@ def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array]) -> Ground:
             projected = np.column_stack(camera.to_frame(east, north, surface.at(east, north)))
             correction = fit_correction(projected, sightings.seen[own])
             placements.append(
-                Placement(index, shots[index], camera, surface, rank, correction, blurs[member])
+                Placement(
+                    index, shots[index], camera, surface, rank, correction, float(blurs.result()[member])
+                )
             )
     return Ground(placements, np.concatenate(tie_points), np.concatenate(obstacles))
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aerloom.errors import InputError
-from aerloom.formats.cog import SOFTWARE
 from aerloom.formats.folders import find_images
-from aerloom.formats.photo import Photo, read_photo
+from aerloom.formats.photo import OwnOutputError, Photo, read_photo
 
 
 @dataclass(frozen=True)
@@ -24,14 +23,11 @@ def take_in(inputs: Sequence[Path]) -> Intake:
     photos, skipped = [], {}
     for path in list(names):
         try:
-            photo = read_photo(path)
+            photos.append(read_photo(path))
+        except OwnOutputError:
+            del names[path]
         except InputError as error:
             skipped[path] = str(error)
-            continue
-        if photo.software == SOFTWARE:
-            del names[path]
-        else:
-            photos.append(photo)
     if not names:
         raise InputError(
             f"There are no JPEG or TIFF photos in {', '.join(map(str, inputs)) or 'the inputs'}."
@@ -72,7 +68,7 @@ def _other_kinds(photos: list[Photo]) -> dict[Path, str]:
     """A map holds one kind of measurement, so the commonest kind makes it."""
     kinds = {photo.path: _kind(photo) for photo in photos}
     counts = Counter(kinds.values())
-    main = max(counts, key=lambda kind: (counts[kind], kind.startswith("3 bands of uint8")), default="")
+    main = max(counts, key=lambda kind: (counts[kind], kind == "3 bands of uint8"), default="")
     return {path: f"holds {kind}, and the map {main}" for path, kind in kinds.items() if kind != main}
 
 

@@ -57,7 +57,7 @@ def draw_overlays(
         footprints.append(Shape(name, _path([outline]), placement.matched, (x, y)))
         if part := Window.around(outline * zoom) & raster:
             corners = np.rint(outline * zoom - [part.left + 0.5, part.top + 0.5]).astype(np.int32)
-            seen_by[part.within(raster)] += cv2.fillPoly(np.zeros(part.shape, np.uint8), [corners], [1])
+            seen_by[part.within(raster)] += cv2.fillPoly(np.zeros(part.shape, np.uint8), [corners], [1]) > 0
         if number in composition.shown:
             rings = [grid.from_local(ring) + 0.5 for ring in _rings(composition, number)]
             regions.append(Shape(name, _path(rings), placement.matched, (x, y)))

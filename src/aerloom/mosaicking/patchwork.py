@@ -38,7 +38,7 @@ class Patchwork:
         self.views, self._tones = views, tones
         self.owners, self.lowest_costs = (
             Canvas(NOBODY, np.int32),
-            Canvas(np.finfo(np.float32).max, np.float32),
+            Canvas(1e30, np.float32),
         )
         self.seam_flaws, self._obstacles = Canvas(0, np.float32), Canvas(False, bool)
         for number, view in enumerate(views):

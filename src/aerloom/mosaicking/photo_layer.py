@@ -11,8 +11,8 @@ from aerloom.geometry.grid import MapGrid
 from aerloom.geometry.sampling import blurred, sample
 from aerloom.geometry.windows import Canvas, Window
 from aerloom.mosaicking.blending import Gain
-from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.patchwork import NOBODY
+from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.views import Lattice
 from aerloom.rendering.layers import Nodes
 

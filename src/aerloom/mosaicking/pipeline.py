@@ -87,7 +87,7 @@ def mosaic(
                 picture=picture.result(),
                 overlays=overlays.result(),
             )
-    return Mosaic(*outputs, record=record)
+    return Mosaic(record, *outputs)
 
 
 def output_paths(output: Path) -> list[Path]:

@@ -16,14 +16,14 @@ from aerloom.geometry.robust import cauchy_weights, sigma_of
 from aerloom.geometry.rotations import cross_matrices
 from aerloom.mosaicking.telemetry import Telemetry
 
-BEST_GPS_M = 0.02
+BEST_GPS_M = 0.008
 USELESS_ALTITUDE_M = 5.0
 DEGREE = np.pi / 180
 FLIGHT_SLOPE = 3 * DEGREE  # of a flight without usable altitudes
 GROUND_SLOPE = 7 * DEGREE
 GIMBAL_LEAN = 1 * DEGREE
 TAGGED_MOUNT = np.array([1.5, 1.5]) * DEGREE
-UNTAGGED_MOUNT = np.array([3, 20]) * DEGREE  # cameras are often pitched on purpose, but seldom rolled
+UNTAGGED_MOUNT = np.array([1.5, 20]) * DEGREE  # cameras are often pitched on purpose, but seldom rolled
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class _Belief:
         # A handful of residuals can be small by luck, so the floor is higher for them.
         sigma = max(
             sigma_of(lengths, dimensions) * np.sqrt(count * dimensions / freedom),
-            floor * max(1, 50 / freedom),
+            floor * max(1, 25 / freedom) ** 1.5,
         )
         return replace(self, sigma=sigma, weights=cauchy_weights(lengths, 3 * sigma))
 
@@ -61,7 +61,7 @@ class _Belief:
 class Priors:
     telemetry: Telemetry
     ground_normals: Array  # (n, 3) in each camera's axes
-    lenses: Array  # (l, 9)
+    lens_terms: Array  # (l, 9)
     lens_sigmas: Array  # (l, 9)
 
     def __call__(self, bundle: Bundle) -> LinearPriors:
@@ -76,7 +76,7 @@ class Priors:
         )
         by_lenses = sparse.diags_array(1 / self.lens_sigmas.ravel())
         return LinearPriors(
-            np.concatenate([*residuals, ((bundle.lenses - self.lenses) / self.lens_sigmas).ravel()]),
+            np.concatenate([*residuals, ((bundle.terms - self.lens_terms) / self.lens_sigmas).ravel()]),
             sparse.block_array(
                 [[sparse.vstack(by_poses), None, sparse.block_diag(by_shared)], [None, by_lenses, None]],
                 format="csr",

@@ -30,15 +30,16 @@ DOUBTFUL_ERROR = 0.0015  # in lengths of the frame
 class Mosaic:
     """A finished map. `record` is the content of the JSON file."""
 
+    record: Record
     path: Path
     record_path: Path
     report_path: Path
-    record: Record
 
     def summary(self) -> str:
         counts, raster = self.record["counts"], self.record["map"]
         return "\n".join([
-            f"Photos: {counts['matched']} matched, {counts['position']} placed from GPS alone, {counts['skipped']} skipped",
+            f"Photos: {counts['matched']} matched, {counts['position']} placed from GPS alone, "
+            f"{counts['skipped']} skipped",
             f"Map: {self.path} ({raster['width']} x {raster['height']} pixels of {100 * raster['gsd_m']:.3g} cm, "
             f"{raster['area_m2'] / 1e4:.2f} ha, {raster['crs_name']}) in {self.record['seconds']:.1f} s",
             f"Report: {self.report_path}",

@@ -75,11 +75,11 @@ def _cut_all(patchwork: Patchwork, pairs: list[Pair], workers: Workers) -> Itera
             else:
                 later.append(pair)
         for pair, handover in zip(
-            batch, list(workers.stream(partial(_cut, patchwork), batch, ahead=16)), strict=True
+            batch, list(workers.stream(partial(_cut, patchwork), batch, spare=len(batch))), strict=True
         ):
             if handover:
                 patchwork.apply(handover)
-            yield pair, np.count_nonzero(handover.seam) // 2 if handover else 0
+            yield pair, int(handover.seam.sum()) // 2 if handover else 0
         pairs = later
 
 
@@ -98,5 +98,5 @@ def _cut(patchwork: Patchwork, pair: Pair) -> Handover | None:
     )
     flaws = patchwork.flaws(window, patchwork.look(pair[0], window), patchwork.look(pair[1], window), highest)
     to_first = minimum_cut(1 + flaws, first, second, free)
-    owners = np.where(to_first, *np.array(pair, np.int32))
+    owners = np.where(to_first, np.int32(pair[0]), np.int32(pair[1]))
     return Handover(window, owners, free, flaws, between(to_first, (first | second) & ~to_first))

@@ -31,9 +31,9 @@ def survey_flight(intake: Intake, workers: Workers) -> Survey:
     telemetry = read_telemetry([shot.photo for shot in shots])
     layout = link_photos(shots, telemetry, workers)
     require_links(layout)
-    poses = solve_poses(shots, telemetry, layout, workers.progress)
+    poses = solve_poses(shots, telemetry, layout, workers)
     verdict = judge(poses, telemetry)
-    ground = fit_ground(shots, poses, verdict.groups)
+    ground = fit_ground(shots, poses, verdict.groups, workers)
     guessed, unmatched = place_unmatched(shots, telemetry, ground.placements, verdict)
     reasons = intake.skipped | broken | {shots[index].photo.path: why for index, why in unmatched.items()}
     return Survey(telemetry, poses, verdict, ground, ground.placements + guessed, reasons)

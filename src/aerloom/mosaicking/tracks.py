@@ -1,27 +1,56 @@
 """Chains the matches into tie points, and finds where they lie."""
 
+from dataclasses import dataclass
+from itertools import compress
+
 import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.bundle import Sightings
 from aerloom.geometry.camera import Camera
 from aerloom.geometry.graphs import components, ranks_within, summing
+from aerloom.mosaicking.links import Link, edges_of
 
 CELLS_ACROSS = 8
 
 
-def chain_matches(cameras: Array, keys: Array, points: Array) -> Sightings:
-    """Join matches that share a keypoint. Takes each match's (m, 2) cameras, (m, 2) keys and (m, 2, 2) points."""
-    nodes, first_use, node_of = np.unique(
-        (cameras * (keys.max(initial=0) + 1) + keys).ravel(), return_index=True, return_inverse=True
-    )
-    tracks = components(node_of.reshape(-1, 2), len(nodes))
-    seen_by = cameras.ravel()[first_use]
-    # A track that passes through one photo twice holds a mistake there.
-    _, visit, visits = np.unique(seen_by * len(nodes) + tracks, return_inverse=True, return_counts=True)
-    return Sightings(seen_by, tracks, points.reshape(-1, 2)[first_use].astype(float)).subset(
-        visits[visit] == 1
-    )
+@dataclass(frozen=True)
+class Matches:
+    """The matches of many links in one table. See `Link` for the columns."""
+
+    cameras: Array  # (m, 2)
+    keys: Array
+    points: Array
+    on_ground: Array
+
+    @classmethod
+    def among(cls, photos: Array, links: list[Link]) -> "Matches":
+        """Gather the links between the sorted `photos`, which become cameras 0, 1 and so on."""
+        links = list(compress(links, np.isin(edges_of(links)[:, 0], photos)))
+        cameras = np.searchsorted(photos, edges_of(links)).repeat([len(link.keys) for link in links], 0)
+        columns = zip(*((link.keys, link.points, link.on_ground) for link in links), strict=True)
+        return cls(cameras, *map(np.concatenate, columns))
+
+    def chained(self, kept: Array) -> Sightings:
+        """Join the kept matches that share a keypoint."""
+        cameras, keys = self.cameras[kept].ravel(), self.keys[kept].ravel()
+        nodes, node_of = np.unique(cameras * (keys.max(initial=0) + 1) + keys, return_inverse=True)
+        example = np.empty(len(nodes), int)
+        example[node_of] = np.arange(len(node_of))
+        seen_by, tracks = cameras[example], components(node_of.reshape(-1, 2), len(nodes))
+        # A track that passes through one photo twice holds a mistake there.
+        _, visit, visits = np.unique(seen_by * len(nodes) + tracks, return_inverse=True, return_counts=True)
+        seen = self.points[kept].reshape(-1, 2)[example].astype(float)
+        return Sightings(seen_by, tracks, seen).subset(visits[visit] == 1)
+
+    def rays_meet(self, cameras: list[Camera], tolerance: float) -> Array:
+        """Say which matches have rays that pass within `tolerance` radians of each other."""
+        rays = directions_of(cameras, self.cameras.ravel(), self.points.reshape(-1, 2)).reshape(-1, 2, 3)
+        ends = np.array([camera.position for camera in cameras])[self.cameras]
+        normals = np.cross(ends[:, 1] - ends[:, 0], rays[:, 0])
+        return np.abs(np.einsum("mi,mi->m", normals, rays[:, 1])) <= tolerance * np.linalg.norm(
+            normals, axis=1
+        )
 
 
 def thinned(sightings: Sightings, per_camera: int) -> Sightings:
@@ -66,13 +95,3 @@ def triangulate(cameras: list[Camera], sightings: Sightings) -> tuple[Array, Arr
     places = np.linalg.solve(np.eye(3) * (counts[:, None, None] + 1e-12) - along, targets[..., None])[..., 0]
     mean_direction = per_point @ directions / counts[:, None]
     return places, np.sqrt(np.maximum(1 - (mean_direction**2).sum(axis=1), 0))
-
-
-def rays_meet(cameras: list[Camera], seen_by: Array, points: Array, tolerance: float) -> Array:
-    """Say which matches, (m, 2) cameras and (m, 2, 2) points, have rays that pass within `tolerance` radians."""
-    first, second = (
-        directions_of(cameras, seen_by.ravel(), points.reshape(-1, 2)).reshape(-1, 2, 3).transpose(1, 0, 2)
-    )
-    positions = np.array([camera.position for camera in cameras])
-    normals = np.cross(positions[seen_by[:, 1]] - positions[seen_by[:, 0]], first)
-    return np.abs(np.einsum("mi,mi->m", normals, second)) <= tolerance * np.linalg.norm(normals, axis=1)

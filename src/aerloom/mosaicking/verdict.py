@@ -7,7 +7,7 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.errors import AlignmentError
 from aerloom.geometry.graphs import components
-from aerloom.geometry.robust import sigma_of
+from aerloom.geometry.robust import fit_similarity_robustly, sigma_of
 from aerloom.geometry.rotations import tilt_deg
 from aerloom.mosaicking.layout import Layout
 from aerloom.mosaicking.poses import Poses
@@ -19,7 +19,10 @@ MOST_TILT_DEG = 50
 LOWEST_SHARE = 0.3  # of the flight's usual height
 WORST_ERROR = 0.006  # median reprojection error, in lengths of the frame
 WORST_SCALE_SIGMA = 0.15
-WORST_GPS_SIGMA = 0.5  # as a share of the group's radius
+WORST_GPS_SIGMA = 0.7  # as a share of the group's radius
+TELLING_GROUP = 6
+ORDINARY_GPS_M = 3.0
+MIRROR_MARGIN = 0.25
 TOO_LOW = "taken near the ground, at take-off or landing"
 
 
@@ -58,10 +61,12 @@ def judge(poses: Poses, telemetry: Telemetry) -> Verdict:
         raise AlignmentError("Most photos look towards the horizon; a map needs the camera to point down.")
     labels = _groups(poses, sound)
     misses = np.array([camera.position[:2] for camera in poses.cameras]) - telemetry.positions[poses.photos]
+    # A few photos fit any GPS, so small groups are judged by the error that the largest one shows.
+    usual_sigma_m = _gps_sigma_m(misses[(labels == 0) & np.isfinite(misses[:, 0])])
     groups, scale_sigmas, faults = [], [], []
     for label in np.unique(labels[sound]):
         members = np.flatnonzero(sound & (labels == label))
-        scale_sigma, fault = _judge_group(poses, members, misses)
+        scale_sigma, fault = _judge_group(poses, members, misses, usual_sigma_m)
         if fault:
             faults.append(fault)
             unplaced |= dict.fromkeys(poses.photos[members].tolist(), fault.partition(";")[0])
@@ -103,7 +108,9 @@ def _groups(poses: Poses, sound: Array) -> Array:
     return components(np.column_stack([cameras[:-1], cameras[1:]])[same_point], len(sound))
 
 
-def _judge_group(poses: Poses, members: Array, misses: Array) -> tuple[float, str | None]:
+def _judge_group(
+    poses: Poses, members: Array, misses: Array, usual_sigma_m: float
+) -> tuple[float, str | None]:
     """Return the uncertainty of the group's scale, and its fault with advice after a semicolon."""
     located = members[np.isfinite(misses[members, 0])]
     if len(located) < 2:
@@ -111,14 +118,36 @@ def _judge_group(poses: Poses, members: Array, misses: Array) -> tuple[float, st
     if np.median(poses.errors[np.isin(poses.sightings.cameras, members)]) > WORST_ERROR:
         return np.inf, "no camera model fits the matches; fisheye, stitched or warped photos cannot be used"
     places = np.array([poses.cameras[member].position[:2] for member in located])
+    if len(located) >= TELLING_GROUP and _mirror_fits_better(
+        places @ [1, 1j], (places - misses[located]) @ [1, 1j]
+    ):
+        return np.inf, "the GPS track is a mirror image of the flight; check the photos' N/S and E/W tags"
     radius_m = np.sqrt(places.var(axis=0).sum()) + 1e-9
-    # A few photos fit any GPS, so a small group is judged by the error of the whole flight's.
-    lengths = np.hypot(*(misses[located] if len(located) > 5 else misses[np.isfinite(misses[:, 0])]).T)
-    sigma_m = max(sigma_of(lengths, 2) * np.sqrt(len(lengths) / max(len(lengths) - 2, 1)), 1 / len(lengths))
-    scale_sigma = float(sigma_m / (radius_m * np.sqrt(len(located))))
-    if scale_sigma > WORST_SCALE_SIGMA or sigma_m > WORST_GPS_SIGMA * radius_m:
+    sigma_m = max(
+        _gps_sigma_m(misses[located]) if len(located) >= TELLING_GROUP else usual_sigma_m, 1 / len(located)
+    )
+    leverage_m = radius_m * np.sqrt(len(located))
+    # Two or three fixes cannot show their own error, so the figure reported allows for an ordinary receiver's.
+    scale_sigma = float(max(sigma_m, ORDINARY_GPS_M * (2 / len(located)) ** 2) / leverage_m)
+    if sigma_m > min(WORST_SCALE_SIGMA * leverage_m, WORST_GPS_SIGMA * radius_m):
         return scale_sigma, (
             f"the GPS is off by about {sigma_m:.1f} m, too much to place {len(members)} photos that lie within "
             f"{2 * radius_m:.0f} m; check the photos' positions and that they look down, or fly a larger area"
         )
     return scale_sigma, None
+
+
+def _mirror_fits_better(places: Array, fixes: Array) -> bool:
+    factor, shift = fit_similarity_robustly(places.conj(), fixes)
+    return bool(
+        np.mean(abs(factor * places.conj() + shift - fixes)) < MIRROR_MARGIN * np.mean(abs(places - fixes))
+    )
+
+
+def _gps_sigma_m(misses: Array) -> float:
+    """Fitting a group's place, turn and scale uses up two of its fixes."""
+    return (
+        sigma_of(np.hypot(*misses.T), 2) * np.sqrt(len(misses) / (len(misses) - 2))
+        if len(misses) > 2
+        else 0.0
+    )

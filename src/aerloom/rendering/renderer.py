@@ -48,7 +48,7 @@ def render(layers: Sequence[Layer], writer: CogWriter, node_px: int, workers: Wo
         def finish(job: tuple[Key, list[Piece]]) -> tuple[Key, list[Piece], Tile | None]:
             return *job, finish_tile(*job, writer.codec)
 
-        for key, pieces, tile in workers.stream(finish, complete, ahead=8 if level == 0 else 2):
+        for key, pieces, tile in workers.stream(finish, complete, spare=16 if level == 0 else 2):
             if level == preview_level:
                 preview_pieces.extend(pieces)
             if tile:

@@ -30,19 +30,19 @@ class Workers:
     progress: Progress
 
     def stream(
-        self, work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 2
+        self, work: Callable[[Item], Result], items: Iterable[Item], spare: int = 2
     ) -> Iterator[Result]:
-        """Yield the results in order. Only `ahead` per worker are under way, which bounds the memory."""
+        """Yield the results in order. Only one per worker and `spare` more are under way, which bounds the memory."""
         waiting: deque[Future[Result]] = deque()
         for item in items:
             waiting.append(self.executor.submit(work, item))
-            if len(waiting) >= ahead * self.count:
+            if len(waiting) >= self.count + spare:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
 
     def map(self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        return list(self.counted(stage, self.stream(work, items, ahead=16), len(items)))
+        return list(self.counted(stage, self.stream(work, items, spare=64), len(items)))
 
     def counted(self, stage: str, results: Iterable[Result], total: int) -> Iterator[Result]:
         if total:

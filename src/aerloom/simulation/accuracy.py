@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import rasterio
 from pyproj import Transformer
+from rasterio.transform import rowcol
 
 from aerloom.arrays import Array
 from aerloom.errors import AlignmentError
@@ -34,7 +35,9 @@ def measure_against_truth(map_path: Path, truth: Record) -> Record:
         to_crs = Transformer.from_crs("EPSG:4326", raster.crs.to_wkt(), always_xy=True)
 
         def to_pixels(places: Array) -> Array:
-            columns, rows = ~raster.transform * to_crs.transform(*frame.to_degrees(places).T)
+            rows, columns = rowcol(
+                raster.transform, *to_crs.transform(*frame.to_degrees(places).T), op=np.positive
+            )
             return columns - 0.5 + 1j * (rows - 0.5)
 
         expected = to_pixels(targets)

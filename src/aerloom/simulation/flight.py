@@ -97,7 +97,8 @@ def simulate_flight(
     footprint_m = USUAL_FOOTPRINT_M if extent is None else extent / max(span.max(), 0.1)
     if not 30 <= footprint_m <= 600:
         raise InputError(
-            f"{photos} photos over {extent:g} m need a flying height of {FOCAL * footprint_m:.0f} m; it must be 21 to 420 m."
+            f"{photos} photos over {extent:g} m need a flying height of {FOCAL * footprint_m:.0f} m; "
+            "it must be 21 to 420 m."
         )
     _require_in_range(relief=(relief, 0, round(FOCAL * footprint_m)))
     folder = Path(output)

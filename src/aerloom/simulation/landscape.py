@@ -98,7 +98,7 @@ def generate_landscape(
 
 def _noise(shape: tuple[int, int], random: np.random.Generator) -> Array:
     """Return roughness at all scales, as uint8 around 128."""
-    noise = np.full((2, 2), 128, np.uint8)
+    noise: Array = np.full((2, 2), 128, np.uint8)
     for shrink in (256, 96, 36, 13, 5, 2):
         size = (shape[0] // shrink + 2, shape[1] // shrink + 2)
         noise = resized(noise, size, cv2.INTER_CUBIC)

@@ -1,0 +1,58 @@
+import pytest
+from helpers import EXACT_GPS, copy_photos
+from hypothesis import settings
+
+import aerloom
+
+settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def flight(tmp_path_factory):
+    """Three strips of six photos, with exact GPS."""
+    return aerloom.simulate_flight(tmp_path_factory.mktemp("flight"), photos=18, width=640, **EXACT_GPS)
+
+
+@pytest.fixture(scope="session")
+def clean_map(flight, tmp_path_factory):
+    return aerloom.mosaic(flight.folder, tmp_path_factory.mktemp("clean") / "map.tif")
+
+
+@pytest.fixture
+def photos(flight, tmp_path):
+    """A copy of the flight's photos that a test may spoil."""
+    return copy_photos(flight.photos, tmp_path / "photos")
+
+
+@pytest.fixture
+def make_map(tmp_path):
+    def make(inputs=tmp_path / "photos", **options):
+        return aerloom.mosaic(inputs, tmp_path / "map.tif", **options)
+
+    return make
+
+
+@pytest.fixture
+def simulate(tmp_path):
+    def make(name="photos", **options):
+        return aerloom.simulate_flight(
+            tmp_path / name, **{"photos": 12, "width": 640, **EXACT_GPS, **options}
+        )
+
+    return make
+
+
+@pytest.fixture
+def refusal(make_map, tmp_path):
+    """Run a mosaic that must fail with one sentence and leave nothing behind; return the sentence."""
+
+    def run(kind, *inputs, **options):
+        before = set(tmp_path.rglob("*"))
+        with pytest.raises(kind) as caught:
+            make_map(*inputs, **options)
+        assert set(tmp_path.rglob("*")) == before
+        assert "\n" not in str(caught.value)
+        return str(caught.value)
+
+    return run

@@ -1,0 +1,148 @@
+"""Every input ends up in the record, with what became of it."""
+
+import re
+import shutil
+
+import numpy as np
+import pytest
+from helpers import accuracy, entry, pixels_of, read_map, rewrite, shift_fix, water
+from PIL import Image
+from PIL.ExifTags import Base
+
+
+def turned_yaw(packet):
+    return re.sub(
+        rb'(YawDegree=")([^"]*)', lambda found: b"%s%+.1f" % (found[1], float(found[2]) + 180), packet
+    )
+
+
+def test_broken_files_and_copies_are_skipped_with_a_reason(photos, flight, make_map):
+    folder, data = photos[0].parent, photos[8].read_bytes()
+    photos[8].write_bytes(data[: len(data) // 2])
+    for name, content in {
+        "empty.jpg": b"",
+        "text.jpg": b"hello",
+        "header.jpg": data[:300],
+        "bad.tif": b"II*\0junk",
+        "raw.png": b"x",
+    }.items():
+        (folder / name).write_bytes(content)
+    shutil.copy(photos[2], folder / "Copy of SIM_00003.JPG")
+    Image.new("L", (640, 480)).save(folder / "grey.jpg")
+    Image.new("RGB", (32, 24)).save(folder / "icon.jpg")
+    result = make_map()
+    assert {
+        photo["name"]: photo["reason"] for photo in result.record["photos"] if photo["status"] != "matched"
+    } == {
+        "Copy of SIM_00003.JPG": "a duplicate of SIM_00003.JPG",
+        "SIM_00009.JPG": "the file is damaged or cut short",
+        "bad.tif": "the file is damaged: its header cannot be read",
+        "empty.jpg": "the file is empty",
+        "grey.jpg": "holds 1 band of uint8, and the map 3 bands of uint8",
+        "header.jpg": "the file is damaged: its header cannot be read",
+        "icon.jpg": "32 x 24 pixels is too small to match",
+        "raw.png": "the file is not a JPEG or TIFF image",
+        "text.jpg": "the file is not a JPEG or TIFF image",
+    }
+    assert "17 matched, 0 placed from GPS alone, 9 skipped" in result.summary()
+    assert accuracy(result, flight)["error_px"][1] < 1
+
+
+def test_names_folders_and_system_files_change_nothing(photos, clean_map, make_map):
+    folder = photos[0].parent
+    (folder / "z 第二天").mkdir()
+    for photo in photos[9:]:
+        photo.rename(folder / "z 第二天" / f"照片 {photo.stem}.jpeg")
+    (folder / "._SIM_00001.JPG").write_bytes(b"\0\5\26\7")
+    (folder / "notes.txt").write_text("windy")
+    (folder / "loop").symlink_to(folder)
+    shutil.copy(clean_map.path, folder / "earlier map.tif")
+    result = make_map([folder, photos[0]])
+    assert result.record["counts"] == clean_map.record["counts"]
+    assert result.record["photos"][-1]["name"] == "z 第二天/照片 SIM_00018.jpeg"
+    assert result.path.read_bytes() == clean_map.path.read_bytes()
+
+
+def test_rotated_photos(photos, flight, make_map):
+    for orientation, photo in zip((3, 6, 8), photos[2::5], strict=False):
+        rewrite(photo, tags={Base.Orientation: orientation})
+    rewrite(photos[9], pixels=lambda picture: picture.rotate(90, expand=True))
+    result = make_map()
+    assert result.record["counts"]["matched"] == 18
+    assert accuracy(result, flight)["error_px"][1] < 1
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda photo: rewrite(photo, fix=(0, 0, 0)),
+        lambda photo: rewrite(photo, no_fix=True),
+        lambda photo: rewrite(photo, fix=(-120, 35, 9000)),
+        lambda photo: shift_fix(photo, east_m=900, up_m=-150),
+    ],
+    ids=["0, 0", "none", "another continent", "a kilometre off"],
+)
+def test_a_photo_with_a_bad_fix_is_placed_by_its_matches(photos, flight, make_map, spoil):
+    spoil(photos[0])
+    spoil(photos[8])
+    result = make_map()
+    assert result.record["counts"]["matched"] == 18
+    assert accuracy(result, flight)["error_px"][1] < 1
+
+
+def test_photos_of_a_distant_place_are_left_out(photos, simulate, clean_map, make_map):
+    distant = simulate("photos/holiday", photos=6, latitude=48.5, seed=3)
+    result = make_map()
+    assert result.record["counts"] == {"matched": 18, "position": 0, "skipped": 6}
+    assert "222 km from the flight" in result.record["photos"][-1]["reason"], distant.folder
+    assert result.record["map"]["width"] == pytest.approx(clean_map.record["map"]["width"], abs=8)
+
+
+def test_an_unmatched_photo_is_not_used_where_others_cover_the_ground(photos, make_map):
+    rewrite(photos[8], pixels=water)
+    result = make_map()
+    assert entry(result, photos[8])["status"] == "skipped"
+    assert "other photos cover its ground" in entry(result, photos[8])["reason"]
+
+
+@pytest.fixture
+def lake(simulate):
+    """A strip with seven photos of water in its middle."""
+    flight = simulate(pattern="strip", photos=19)
+    for photo in flight.photos[6:13]:
+        rewrite(photo, pixels=water)
+    return flight
+
+
+@pytest.mark.parametrize(
+    "xmp", [None, turned_yaw, lambda _: b""], ids=["good tags", "all tags turned", "no tags"]
+)
+def test_water_is_filled_from_gps_where_neighbours_confirm_the_heading(lake, make_map, xmp):
+    for photo in lake.photos:
+        rewrite(photo, xmp=xmp)
+    result = make_map()
+    middle = entry(result, lake.photos[9])
+    assert (middle["status"], middle["reason"]) == ("position", "matches no other photo")
+    assert abs((middle["heading_deg"] + 180) % 360 - 180) < 8
+    pixels, valid = read_map(result.path)
+    columns, rows = pixels_of(
+        result.path, lake.truth, np.column_stack([np.zeros(200), np.linspace(-140, 140, 200)])
+    )
+    assert valid[rows, columns].all()
+    is_blue = pixels[rows, columns, 2] > 1.3 * pixels[rows, columns, 1]
+    assert is_blue[100]
+    assert not is_blue[:70].any()  # the matched photos reach this far
+
+
+def test_a_heading_that_neighbours_contradict_is_not_used(lake, make_map):
+    rewrite(lake.photos[9], xmp=turned_yaw)
+    assert "do not confirm its heading" in entry(make_map(), lake.photos[9])["reason"]
+
+
+def test_take_off_and_horizon_shots_are_skipped(lake, make_map):
+    shift_fix(lake.photos[8], up_m=-54)
+    rewrite(lake.photos[10], xmp=lambda packet: re.sub(rb'(PitchDegree=")[^"]*', rb"\g<1>-5", packet))
+    result = make_map()
+    assert [entry(result, lake.photos[number])["status"] for number in (8, 10)] == ["skipped"] * 2
+    assert "take-off" in entry(result, lake.photos[8])["reason"]
+    assert "horizon" in entry(result, lake.photos[10])["reason"]
