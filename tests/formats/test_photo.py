@@ -144,3 +144,17 @@ def test_a_header_that_claims_an_absurd_size_is_refused_unread(tmp_path):
     (tmp_path / "a.jpg").write_bytes(data)
     with pytest.raises(InputError, match=r"60000 x 60000 .* limit"):
         read_photo(tmp_path / "a.jpg")
+
+
+def test_damaged_tags_never_crash_the_reader(flight, tmp_path):
+    header, random = np.frombuffer(flight.photos[0].read_bytes()[:2000], np.uint8), np.random.default_rng(0)
+    outcomes = set()
+    for _ in range(500):
+        damaged = header.copy()
+        damaged[random.integers(20, 800, 4)] = random.choice([0, 1, 2, 3, 5, 7, 10, 12, 255], 4)
+        (tmp_path / "a.jpg").write_bytes(damaged.tobytes())
+        try:
+            outcomes.add(read_photo(tmp_path / "a.jpg").fix is not None)
+        except InputError:
+            outcomes.add("refused")
+    assert outcomes >= {True, False}

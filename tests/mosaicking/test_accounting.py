@@ -5,9 +5,14 @@ import shutil
 
 import numpy as np
 import pytest
+import rasterio.shutil
 from helpers import accuracy, entry, pixels_of, read_map, rewrite, shift_fix, water
 from PIL import Image
 from PIL.ExifTags import Base
+
+from aerloom.geometry.camera import Camera
+from aerloom.geometry.rotations import attitude_from_angles
+from aerloom.simulation import flight as simulator
 
 
 def turned_yaw(packet):
@@ -91,10 +96,10 @@ def test_a_photo_with_a_bad_fix_is_placed_by_its_matches(photos, flight, make_ma
 
 
 def test_photos_of_a_distant_place_are_left_out(photos, simulate, clean_map, make_map):
-    distant = simulate("photos/holiday", photos=6, latitude=48.5, seed=3)
+    simulate("photos/holiday", photos=6, latitude=48.5, seed=3)
     result = make_map()
     assert result.record["counts"] == {"matched": 18, "position": 0, "skipped": 6}
-    assert "222 km from the flight" in result.record["photos"][-1]["reason"], distant.folder
+    assert "222 km from the flight" in result.record["photos"][-1]["reason"]
     assert result.record["map"]["width"] == pytest.approx(clean_map.record["map"]["width"], abs=8)
 
 
@@ -146,3 +151,53 @@ def test_take_off_and_horizon_shots_are_skipped(lake, make_map):
     assert [entry(result, lake.photos[number])["status"] for number in (8, 10)] == ["skipped"] * 2
     assert "take-off" in entry(result, lake.photos[8])["reason"]
     assert "horizon" in entry(result, lake.photos[10])["reason"]
+
+
+@pytest.mark.parametrize(
+    ("pitch", "height_m", "reason"), [(-35, 56, "horizon"), (-90, 15, "take-off"), (-90, 2, "take-off")]
+)
+def test_shots_that_show_the_same_ground_but_are_unfit(
+    simulate, make_map, monkeypatch, pitch, height_m, reason
+):
+    photograph = simulator.photograph
+
+    def with_one_odd_shot(land, camera, *rest):
+        if np.hypot(*(camera.position[:2] - [0, -40])) < 5:
+            attitude = attitude_from_angles(0, pitch, 0, zero_is_nadir=False)
+            camera = Camera(
+                camera.lens,
+                attitude,
+                np.append(camera.position[:2], height_m + land.terrain.height(camera.position[:2])),
+            )
+        return photograph(land, camera, *rest)
+
+    monkeypatch.setattr(simulator, "photograph", with_one_odd_shot)
+    flight = simulate(photos=18)
+    odd = flight.photos[11]
+    shift_fix(
+        odd,
+        up_m=height_m - 56,
+        xmp=lambda packet: re.sub(rb'(PitchDegree=")[^"]*', rb"\g<1>%d" % pitch, packet),
+    )
+    result = make_map()
+    assert result.record["counts"] == {"matched": 17, "position": 0, "skipped": 1}
+    assert reason in entry(result, odd)["reason"]
+    assert accuracy(result, flight)["error_px"][1] < 1
+
+
+def test_thermal_pictures_and_other_programs_maps_stay_out(photos, clean_map, make_map):
+    for photo in photos:
+        rewrite(photo, tags={Base.Make: "DJI"}, to=photo.with_stem(f"{photo.stem}_T"))
+    rasterio.shutil.copy(clean_map.path, photos[0].with_name("ortho.tif"))
+    with rasterio.open(photos[0].with_name("ortho.tif"), "r+") as other:
+        other.update_tags(TIFFTAG_SOFTWARE="another program")
+    result = make_map()
+    assert {
+        photo.get("reason")
+        for photo in result.record["photos"]
+        if not photo["name"].endswith(tuple(p.name for p in photos))
+    } == {
+        "holds 3 bands of uint8 (thermal), and the map 3 bands of uint8",
+        "the file is a map already, not a photo",
+    }
+    assert result.path.read_bytes() == clean_map.path.read_bytes()

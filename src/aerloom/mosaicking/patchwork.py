@@ -15,9 +15,9 @@ from aerloom.mosaicking.views import UNSEEN, View
 NOBODY = -1
 OBSTACLE_REACH_CELLS = 2
 TONE_STEP = 0.25  # the most that evened photos differ by in tone
-HIDING_TEXTURE = 0.045
+HIDING_TEXTURE = 0.025
 # Flaws are per cell, and a plain length of seam counts 1 beside them.
-DIFFERENCE_FLAW = 60.0  # per unit of logarithm
+DIFFERENCE_FLAW = 75.0  # per unit of logarithm
 OBSTACLE_FLAW = 20.0
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.geometry.bundle import Bundle, Sightings, adjust, errors_of
+from aerloom.geometry.adjustment import adjust
+from aerloom.geometry.bundle import Bundle, Sightings, errors_of
 from aerloom.geometry.camera import Camera
 from aerloom.geometry.robust import sigma_of
 from aerloom.mosaicking.layout import Layout
@@ -19,6 +20,7 @@ from aerloom.runtime.workers import Workers
 ROUGH_TRACKS, FINE_TRACKS = 40, 100  # per photo
 SMALL_FLIGHT_TRACKS = 8000  # in all; a small flight has little redundancy and can afford more
 LEAST_RAY_SPREAD = np.radians(0.5)
+FEWEST_POINTS = 5
 TOLERANCE_PX = 2.0
 HOLDING_GPS = 0.001  # of the flying height; a GPS this fine holds the block in shape by itself
 FEWEST_TELLING_FIXES = 6
@@ -49,19 +51,21 @@ def solve_poses(shots: list[Shot], telemetry: Telemetry, layout: Layout, workers
 
     rough = thinned(matches.chained(matches.on_ground), ROUGH_TRACKS)
     bundle = replace(bundle, points=on_flat_ground(bundle.cameras, rough))
-    bundle = adjust(bundle, rough, priors, side_px, steps=30)
+    bundle = adjust(bundle, rough, priors, side_px=side_px, steps=30, executor=workers.executor)
     # With cameras, the matches that no homography explains (roofs, trees, hills) can be judged too.
     # That need not wait for the trial of the lens, unless the trial changes it.
     tracking = workers.executor.submit(_track, bundle, rough, matches, side_px)
-    if decentred := _decentred_if_confirmed(bundle, rough, replace(priors, lens_sigmas=full_sigmas), side_px):
-        bundle, priors = decentred, replace(priors, lens_sigmas=full_sigmas)
+    freed = replace(priors, lens_sigmas=full_sigmas)
+    decentred = adjust(bundle, rough, freed, side_px=side_px, steps=8, executor=workers.executor)
+    if _gps_confirms(decentred, bundle, priors):
+        bundle, priors = decentred, freed
         tracking = workers.executor.submit(_track, bundle, rough, matches, side_px)
     everything, fine, tolerance, confirmed = tracking.result()
     workers.progress("Adjusting", 1, 2)
 
     bundle, fine, _ = _triangulated(bundle, fine, 2 * tolerance)
-    if len(bundle.points):
-        bundle = adjust(bundle, fine, priors, side_px, steps=10)
+    if len(bundle.points) > FEWEST_POINTS:
+        bundle = adjust(bundle, fine, priors, side_px=side_px, steps=10, executor=workers.executor)
     bundle, sightings, spreads = _triangulated(bundle, everything, tolerance)
     workers.progress("Adjusting", 2, 2)
     return Poses(
@@ -98,21 +102,15 @@ def _triangulated(bundle: Bundle, sightings: Sightings, tolerance: float) -> tup
     return replace(bundle, points=places), sightings, spreads
 
 
-def _decentred_if_confirmed(
-    bundle: Bundle, sightings: Sightings, freed: Priors, side_px: int
-) -> Bundle | None:
-    """Free the lens's decentring terms too, and keep that if the cameras then lie clearly closer to their GPS.
+def _gps_confirms(decentred: Bundle, centred: Bundle, priors: Priors) -> bool:
+    """Say whether freeing the lens's decentring terms brought the cameras clearly closer to their GPS.
 
     Those terms always fit the photos better, but they also absorb a rolling shutter or a stabiliser, and a small
     error in them bends the whole block. Only evidence from outside the photos can vouch for them.
     """
-    fixes = np.count_nonzero(freed.telemetry.has_fix)
-    if fixes < FEWEST_TELLING_FIXES:
-        return None
-    decentred = adjust(bundle, sightings, freed, side_px, steps=8)
-    height_m = np.median(bundle.positions[:, 2]) - np.median(bundle.points[:, 2])
+    fixes = np.count_nonzero(priors.telemetry.has_fix)
+    height_m = np.median(centred.positions[:, 2]) - np.median(centred.points[:, 2])
     # More fixes make a smaller gain significant, but only so far, since neighbouring fixes share their errors.
-    clearly_better_m = min(np.exp(-SIGNIFICANT_GAIN / fixes), 0.9) * freed.gps_misfit_m(bundle)
-    return (
-        decentred if freed.gps_misfit_m(decentred) < max(clearly_better_m, HOLDING_GPS * height_m) else None
-    )
+    clearly_better_m = min(np.exp(-SIGNIFICANT_GAIN / fixes), 0.9) * priors.gps_misfit_m(centred)
+    confirmed = priors.gps_misfit_m(decentred) < max(clearly_better_m, HOLDING_GPS * height_m)
+    return bool(confirmed and fixes >= FEWEST_TELLING_FIXES)

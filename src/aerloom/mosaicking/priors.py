@@ -11,9 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from aerloom.arrays import Array
-from aerloom.geometry.bundle import POSE, Bundle, LinearPriors
+from aerloom.geometry.adjustment import LinearPriors
+from aerloom.geometry.bundle import Bundle
 from aerloom.geometry.robust import cauchy_weights, sigma_of
 from aerloom.geometry.rotations import cross_matrices
+from aerloom.geometry.schur import POSE
 from aerloom.mosaicking.telemetry import Telemetry
 
 BEST_GPS_M = 0.008

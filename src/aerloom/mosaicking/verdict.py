@@ -85,9 +85,8 @@ def judge(poses: Poses, telemetry: Telemetry) -> Verdict:
 def _judge_photos(poses: Poses) -> tuple[dict[int, str], dict[int, str]]:
     sightings = poses.sightings
     counts = np.bincount(sightings.cameras, minlength=len(poses.cameras))
-    grounds = np.bincount(sightings.cameras, poses.points[sightings.points, 2], len(counts)) / np.maximum(
-        counts, 1
-    )
+    below = sightings.by_camera(poses.points[sightings.points, 2], len(counts))
+    grounds = [np.median(heights) if len(heights) else np.nan for heights in below]
     heights = np.array([camera.position[2] for camera in poses.cameras]) - grounds
     lowest = max(LOWEST_SHARE * np.median(heights[counts > 0]), 0)
     unusable, unplaced = {}, {}
