@@ -13,15 +13,10 @@ def main(photos):
         subprocess.run([sys.executable, "-m", "venv", work], check=True)
         subprocess.run([f"{work}/bin/pip", "install", "--quiet", Path(__file__).parents[1]], check=True)
         aerloom = f"{work}/bin/aerloom"
-        runs = {
-            name: timed(aerloom, "mosaic", photos, "-o", f"{work}/{name}.tif") for name in ("first", "second")
-        }
+        runs = {name: timed(aerloom, "mosaic", photos, "-o", f"{work}/{name}.tif") for name in ("first", "second")}
         runs["`aerloom --help`"] = typical([timed(aerloom, "--help") for _ in range(9)])
     print_table(
-        [
-            {"run": name, "wall s": f"{run.wall_s:.2f}", "CPU s": f"{run.cpu_s:.2f}"}
-            for name, run in runs.items()
-        ]
+        [{"run": name, "wall s": f"{run.wall_s:.2f}", "CPU s": f"{run.cpu_s:.2f}"} for name, run in runs.items()]
     )
 
 

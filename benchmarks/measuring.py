@@ -51,10 +51,6 @@ def floor_s(photos):
 
 def print_table(rows):
     columns = list(dict.fromkeys(column for row in rows for column in row))
-    for cells in (
-        columns,
-        ["---"] * len(columns),
-        *([row.get(column, "") for column in columns] for row in rows),
-    ):
+    for cells in (columns, ["---"] * len(columns), *([row.get(column, "") for column in columns] for row in rows)):
         print("|", " | ".join(map(str, cells)), "|")
     print(flush=True)

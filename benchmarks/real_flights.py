@@ -36,18 +36,13 @@ def benchmark(name, folder, gsd, stitcher_shrink, options, work):
             "peak MB": f"{run.peak_mb:.0f}",
         })  # fmt: skip
         if scored:
-            score = timed(
-                sys.executable, options.shared / "tools/score_mosaic.py", output, checkpoints, folder
-            )
+            score = timed(sys.executable, options.shared / "tools/score_mosaic.py", output, checkpoints, folder)
             scores.append(
-                {name: tool}
-                | {key: str(value).strip("[]") for key, value in json.loads(score.printed).items()}
+                {name: tool} | {key: str(value).strip("[]") for key, value in json.loads(score.printed).items()}
             )
 
     note(f"`aerloom mosaic --gsd {gsd}`", typical(runs), scored=True)
-    call = typical(
-        [timed(sys.executable, "-c", PYTHON_CALL, folder, output, gsd) for _ in range(options.repeats)]
-    )
+    call = typical([timed(sys.executable, "-c", PYTHON_CALL, folder, output, gsd) for _ in range(options.repeats)])
     note(
         "the same through Python",
         call,
@@ -66,9 +61,7 @@ def benchmark(name, folder, gsd, stitcher_shrink, options, work):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--shared", type=Path, default=HERE.parents[1] / "shared", help="the test data and scorers"
-    )
+    parser.add_argument("--shared", type=Path, default=HERE.parents[1] / "shared", help="the test data and scorers")
     parser.add_argument("--seneca", type=Path, help="the folder of seneca's photos at full size")
     parser.add_argument("--peers", type=Path, help="the Python of the peers' environment (`make peers`)")
     parser.add_argument("--repeats", type=int, default=5)

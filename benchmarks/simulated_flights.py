@@ -27,9 +27,7 @@ FLIGHTS = [
 
 def measure(options, work):
     truth = json.loads(
-        timed(
-            AERLOOM, "simulate", "flight", work / "photos", "--seed", 11, "--json", *options.split()
-        ).printed
+        timed(AERLOOM, "simulate", "flight", work / "photos", "--seed", 11, "--json", *options.split()).printed
     )
     run = timed(AERLOOM, "mosaic", work / "photos", "-o", work / "map.tif", "--json")
     record, errors = json.loads(run.printed), measure_against_truth(work / "map.tif", truth)

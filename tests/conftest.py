@@ -36,9 +36,7 @@ def make_map(tmp_path):
 @pytest.fixture
 def simulate(tmp_path):
     def make(name="photos", **options):
-        return aerloom.simulate_flight(
-            tmp_path / name, **{"photos": 12, "width": 640, **EXACT_GPS, **options}
-        )
+        return aerloom.simulate_flight(tmp_path / name, **{"photos": 12, "width": 640, **EXACT_GPS, **options})
 
     return make
 

@@ -29,22 +29,17 @@ def solve(photos, work, crs):
     pycolmap.extract_features(database, photos, names, extraction_options=extraction)
     pairing = pycolmap.SpatialPairingOptions(max_num_neighbors=14, max_distance=1000)
     pycolmap.match_spatial(database, pairing_options=pairing)
-    model = max(
-        pycolmap.global_mapping(database, photos, work).values(), key=lambda found: found.num_reg_images()
-    )
+    model = max(pycolmap.global_mapping(database, photos, work).values(), key=lambda found: found.num_reg_images())
 
     with pycolmap.Database.open(database) as opened:
         fixes = {
-            opened.read_image(prior.corr_data_id.id).name: prior.position
-            for prior in opened.read_all_pose_priors()
+            opened.read_image(prior.corr_data_id.id).name: prior.position for prior in opened.read_all_pose_priors()
         }
     latitudes, longitudes, altitudes = np.transpose(list(fixes.values()))
     places = np.column_stack([*rasterio.warp.transform("EPSG:4326", crs, longitudes, latitudes), altitudes])
     origin = places.mean(axis=0)
     ransac = pycolmap.RANSACOptions(max_error=10)
-    model.transform(
-        pycolmap.align_reconstruction_to_locations(model, list(fixes), places - origin, 3, ransac)
-    )
+    model.transform(pycolmap.align_reconstruction_to_locations(model, list(fixes), places - origin, 3, ransac))
     return model, origin
 
 

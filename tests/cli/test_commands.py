@@ -26,11 +26,7 @@ def test_a_log_gets_plain_lines_and_standard_output_only_the_record(run, flight,
     assert "Photos: 18 matched, 0 placed from GPS alone, 0 skipped\n" in done.stderr
     assert not {"\x1b", "\r"} & set(done.stderr)
     assert "Warning" not in done.stderr
-    assert sorted(path.name for path in tmp_path.iterdir()) == [
-        "map.report.html",
-        "map.report.json",
-        "map.tif",
-    ]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["map.report.html", "map.report.json", "map.tif"]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")

@@ -9,7 +9,9 @@ from aerloom.geometry.rotations import heading_deg, tilt_deg
 
 DJI = "http://www.dji.com/drone-dji/1.0/"
 PIX4D = "http://pix4d.com/camera/1.0"
-DEWARP = 't:DewarpData="2020-01-01;3650,3640,-12,24,-0.27,0.11,0.001,-0.002,-0.03" t:CalibratedOpticalCenterX="2736"'
+DEWARP = (
+    't:DewarpData="2020-01-01;3650,3640,-12,24,-0.27,0.11,0.001,-0.002,-0.03" t:CalibratedOpticalCenterX="2736"'
+)
 
 
 def packet(namespace, attributes="", elements=""):
@@ -86,9 +88,7 @@ def test_hemispheres_and_the_altitude_reference_give_the_signs(tagged):
 def test_xmp_gives_the_position_when_exif_has_none(tagged):
     zero = {GPS.GPSLatitude: (0, 0, 0), GPS.GPSLongitude: (0, 0, 0)}
     assert tagged(gps=zero).fix is None
-    photo = tagged(
-        packet(DJI, 't:GpsLatitude="+1.5" t:GpsLongtitude="-2.5" t:RelativeAltitude="+40.1"'), gps=zero
-    )
+    photo = tagged(packet(DJI, 't:GpsLatitude="+1.5" t:GpsLongtitude="-2.5" t:RelativeAltitude="+40.1"'), gps=zero)
     assert (photo.fix.latitude, photo.fix.longitude, photo.above_takeoff_m) == (1.5, -2.5, 40.1)
 
 

@@ -37,10 +37,6 @@ def test_slopes_match_finite_differences():
     by_ray, by_terms = projection_slopes(terms, *RAYS)
     here = np.array(project_rays(terms, *RAYS))
     for axis, nudge in enumerate(step * np.eye(2)[..., None]):
-        assert (project_rays(terms, *(RAYS + nudge)) - here) / step == pytest.approx(
-            by_ray[:, axis], abs=1e-5
-        )
+        assert (project_rays(terms, *(RAYS + nudge)) - here) / step == pytest.approx(by_ray[:, axis], abs=1e-5)
     for term, nudge in enumerate(step * np.eye(9)[..., None]):
-        assert (project_rays(terms + nudge, *RAYS) - here) / step == pytest.approx(
-            by_terms[:, term], abs=1e-5
-        )
+        assert (project_rays(terms + nudge, *RAYS) - here) / step == pytest.approx(by_terms[:, term], abs=1e-5)

@@ -28,9 +28,7 @@ def test_the_makers_conventions_agree_at_nadir(yaw):
 @given(st.floats(-180, 180), st.floats(0, 60))
 def test_heading_and_tilt_come_back(yaw, tilt):
     attitude = attitude_from_angles(yaw, tilt - 90, 0, zero_is_nadir=False)
-    assert (wrapped_deg(heading_deg(attitude) - yaw), tilt_deg(attitude)) == pytest.approx(
-        (0, tilt), abs=1e-5
-    )
+    assert (wrapped_deg(heading_deg(attitude) - yaw), tilt_deg(attitude)) == pytest.approx((0, tilt), abs=1e-5)
 
 
 def test_rotation_vectors_agree_with_scipy():

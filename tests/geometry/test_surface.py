@@ -33,7 +33,5 @@ def test_a_point_far_below_its_neighbours_has_no_company():
 
 def test_a_diagonal_corridor_needs_few_cells():
     along, across = np.random.default_rng(0).uniform([0, -30], [5000, 30], (20_000, 2)).T
-    surface = fit_surface(
-        np.column_stack([along + across, along - across, 0 * along]), np.ones(20_000), 80, 0.05
-    )
+    surface = fit_surface(np.column_stack([along + across, along - across, 0 * along]), np.ones(20_000), 80, 0.05)
     assert surface.heights.size < 2_500_000

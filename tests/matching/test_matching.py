@@ -20,8 +20,7 @@ def matched_pixels(first, second, sides=(SIDE,)):
 
 
 @pytest.mark.parametrize(
-    ("turn", "zoom", "sides"),
-    [(0, 1, [600]), (77, 1.1, [600]), (180, 0.9, [600]), (30, 0.5, [850, 600, 425, 300])],
+    ("turn", "zoom", "sides"), [(0, 1, [600]), (77, 1.1, [600]), (180, 0.9, [600]), (30, 0.5, [850, 600, 425, 300])]
 )
 def test_matches_are_right_to_a_fraction_of_a_pixel(turn, zoom, sides):
     matrix = cv2.getRotationMatrix2D((280.3, 310.6), turn, zoom)

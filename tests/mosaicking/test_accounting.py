@@ -16,9 +16,7 @@ from aerloom.simulation import flight as simulator
 
 
 def turned_yaw(packet):
-    return re.sub(
-        rb'(YawDegree=")([^"]*)', lambda found: b"%s%+.1f" % (found[1], float(found[2]) + 180), packet
-    )
+    return re.sub(rb'(YawDegree=")([^"]*)', lambda found: b"%s%+.1f" % (found[1], float(found[2]) + 180), packet)
 
 
 def test_broken_files_and_copies_are_skipped_with_a_reason(photos, flight, make_map):
@@ -93,6 +91,7 @@ def test_a_photo_with_a_bad_fix_is_placed_by_its_matches(photos, flight, make_ma
     result = make_map()
     assert result.record["counts"]["matched"] == 18
     assert accuracy(result, flight)["error_px"][1] < 1
+    assert ("overruled" in result.summary()) == bool(entry(result, photos[8])["gps_residual_m"])
 
 
 def test_photos_of_a_distant_place_are_left_out(photos, simulate, clean_map, make_map):
@@ -119,9 +118,7 @@ def lake(simulate):
     return flight
 
 
-@pytest.mark.parametrize(
-    "xmp", [None, turned_yaw, lambda _: b""], ids=["good tags", "all tags turned", "no tags"]
-)
+@pytest.mark.parametrize("xmp", [None, turned_yaw, lambda _: b""], ids=["good tags", "all tags turned", "no tags"])
 def test_water_is_filled_from_gps_where_neighbours_confirm_the_heading(lake, make_map, xmp):
     for photo in lake.photos:
         rewrite(photo, xmp=xmp)
@@ -156,9 +153,7 @@ def test_take_off_and_horizon_shots_are_skipped(lake, make_map):
 @pytest.mark.parametrize(
     ("pitch", "height_m", "reason"), [(-35, 56, "horizon"), (-90, 15, "take-off"), (-90, 2, "take-off")]
 )
-def test_shots_that_show_the_same_ground_but_are_unfit(
-    simulate, make_map, monkeypatch, pitch, height_m, reason
-):
+def test_shots_that_show_the_same_ground_but_are_unfit(simulate, make_map, monkeypatch, pitch, height_m, reason):
     photograph = simulator.photograph
 
     def with_one_odd_shot(land, camera, *rest):
@@ -175,9 +170,7 @@ def test_shots_that_show_the_same_ground_but_are_unfit(
     flight = simulate(photos=18)
     odd = flight.photos[11]
     shift_fix(
-        odd,
-        up_m=height_m - 56,
-        xmp=lambda packet: re.sub(rb'(PitchDegree=")[^"]*', rb"\g<1>%d" % pitch, packet),
+        odd, up_m=height_m - 56, xmp=lambda packet: re.sub(rb'(PitchDegree=")[^"]*', rb"\g<1>%d" % pitch, packet)
     )
     result = make_map()
     assert result.record["counts"] == {"matched": 17, "position": 0, "skipped": 1}
@@ -201,3 +194,17 @@ def test_thermal_pictures_and_other_programs_maps_stay_out(photos, clean_map, ma
         "the file is a map already, not a photo",
     }
     assert result.path.read_bytes() == clean_map.path.read_bytes()
+
+
+@pytest.mark.parametrize("start", [0.3, 0.5, 0.9])
+def test_a_file_with_a_wiped_block_is_skipped(photos, make_map, start):
+    data = bytearray(photos[8].read_bytes())
+    data[int(start * len(data)) : int(start * len(data)) + 4096] = bytes(4096)
+    photos[8].write_bytes(data)
+    assert "damaged" in entry(make_map(), photos[8])["reason"]
+
+
+def test_padding_that_a_camera_adds_to_every_file_is_harmless(photos, clean_map, make_map):
+    for photo in photos:
+        photo.write_bytes(photo.read_bytes()[:-2] + b"padding" * 50 + b"\xff\xd9" + b"trailer")
+    assert make_map().path.read_bytes() == clean_map.path.read_bytes()

@@ -43,9 +43,7 @@ def test_hard_flights(simulate, make_map, options):
 def test_very_bad_gps_leaves_the_map_level_and_to_scale(simulate, make_map):
     flight = simulate(photos=300, extent=600, width=320, gps_noise=15, altitude_noise=100)
     for number, photo in enumerate(flight.photos):
-        shift_fix(
-            photo, up_m=number, xmp=without_attitude
-        )  # a drift on top, which a 3D fit takes for a slope
+        shift_fix(photo, up_m=number, xmp=without_attitude)  # a drift on top, which a 3D fit takes for a slope
     result = make_map()
     assert result.record["counts"]["matched"] == 300
     assert np.median([photo["tilt_deg"] for photo in result.record["photos"]]) < 1.5
@@ -73,8 +71,7 @@ def test_a_single_strip_stays_level(simulate, make_map, xmp):
 def test_wrong_attitude_tags_do_no_harm(photos, flight, make_map, tag, value):
     for photo in photos:
         rewrite(
-            photo,
-            xmp=lambda packet: re.sub(f'({tag}Degree=")[^"]*'.encode(), rb"\g<1>" + value.encode(), packet),
+            photo, xmp=lambda packet: re.sub(f'({tag}Degree=")[^"]*'.encode(), rb"\g<1>" + value.encode(), packet)
         )
     assert accuracy(make_map(), flight)["error_px"][1] < 1
 
@@ -113,9 +110,7 @@ def test_photos_at_twice_the_scale_are_linked_by_the_retry(photos, flight, make_
     for photo in photos[12:]:
         zoomed = {Base.FocalLength: 2 * 9.3324}
         rewrite(
-            photo,
-            pixels=lambda picture: picture.resize((640, 480), box=(160, 120, 480, 360)),
-            exif_tags=zoomed,
+            photo, pixels=lambda picture: picture.resize((640, 480), box=(160, 120, 480, 360)), exif_tags=zoomed
         )
     result = make_map()
     assert [group["photos"] for group in result.record["groups"]] == [18]
@@ -133,9 +128,7 @@ def test_groups_that_do_not_touch_are_each_placed_by_their_gps(simulate, make_ma
 def test_a_hover_and_a_turn_on_the_spot_do_no_harm(photos, flight, make_map, tmp_path):
     for turn in (0, 180):
         extra = photos[7].with_name(f"hover{turn}.jpg")
-        rewrite(
-            photos[7], pixels=lambda picture, turn=turn: picture.rotate(turn), xmp=without_attitude, to=extra
-        )
+        rewrite(photos[7], pixels=lambda picture, turn=turn: picture.rotate(turn), xmp=without_attitude, to=extra)
     result = make_map()
     assert entry(result, extra)["status"] == "matched"
     assert accuracy(result, flight)["error_px"][1] < 1

@@ -22,10 +22,7 @@ def test_exposure_vignetting_and_the_sun_leave_no_trace(simulate, make_map, monk
     for photo, exposure in zip(
         simulate(photos=18, built=0).photos, np.tile([0.75, 1.0, 1.25, 0.9], 5), strict=False
     ):
-        rewrite(
-            photo,
-            pixels=lambda picture, exposure=exposure: ImageEnhance.Brightness(picture).enhance(exposure),
-        )
+        rewrite(photo, pixels=lambda picture, exposure=exposure: ImageEnhance.Brightness(picture).enhance(exposure))
     uneven = make_map(gsd=0.15).path.rename(tmp_path / "uneven.tif")
     monkeypatch.setattr(photography, "VIGNETTING", 0)
     monkeypatch.setattr(photography, "SUN_GRADIENT", 0)
@@ -64,9 +61,7 @@ def test_a_car_that_moved_is_whole_or_absent(photos, make_map):
     rewrite(photos[8], pixels=with_cars)
     red, green, blue = np.moveaxis(read_map(make_map(compress="none").path)[0].astype(int), 2, 0)
     for tinge in (40, 150):  # a ghost would be faint, and a cut car small
-        areas = cv2.connectedComponentsWithStats((np.minimum(red, blue) - green > tinge).astype(np.uint8))[2][
-            1:, 4
-        ]
+        areas = cv2.connectedComponentsWithStats((np.minimum(red, blue) - green > tinge).astype(np.uint8))[2][1:, 4]
         assert len(areas)
         assert areas == pytest.approx(16 * 36, rel=0.25)
 

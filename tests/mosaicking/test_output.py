@@ -16,11 +16,7 @@ from aerloom import InputError
 def test_the_default_is_a_jpeg_cog_in_utm_at_the_photos_resolution(clean_map, flight):
     assert cog_validate(clean_map.path, strict=True, quiet=True) == (True, [], [])
     with rasterio.open(clean_map.path) as raster:
-        assert (raster.crs.to_epsg(), raster.compression.value, raster.overviews(1)) == (
-            32632,
-            "JPEG",
-            [2, 4],
-        )
+        assert (raster.crs.to_epsg(), raster.compression.value, raster.overviews(1)) == (32632, "JPEG", [2, 4])
         assert raster.res == pytest.approx([flight.truth["gsd_m"]] * 2, rel=0.05)
         assert raster.bounds == pytest.approx(clean_map.record["map"]["bounds"])
     assert json.loads(clean_map.record_path.read_text()) == clean_map.record
@@ -76,9 +72,7 @@ def as_tiffs(photos, convert):
             exif = image.getexif()
             for directory in (IFD.Exif, IFD.GPSInfo):
                 exif[directory] = exif.get_ifd(directory)
-            Image.fromarray(convert(np.asarray(image.convert("L")))).save(
-                photo.with_suffix(".TIF"), exif=exif
-            )
+            Image.fromarray(convert(np.asarray(image.convert("L")))).save(photo.with_suffix(".TIF"), exif=exif)
         photo.unlink()
 
 

@@ -51,9 +51,7 @@ class Disc:
 def rendered(tmp_path):
     def run(*layers, compress="deflate"):
         example = layers[0].source
-        writer = cog.CogWriter(
-            GRID, TileCodec.choose(compress, example.shape[2], example.dtype.name), io.BytesIO()
-        )
+        writer = cog.CogWriter(GRID, TileCodec.choose(compress, example.shape[2], example.dtype.name), io.BytesIO())
         with local_workers(2) as workers, (tmp_path / "out.tif").open("wb") as file:
             renderer.render(layers, writer, 8, workers)
             writer.write(file)
@@ -113,10 +111,7 @@ def test_overviews_are_means_of_the_level_below(rendered, tmp_path):
 
 def test_weights_add_layers_up(rendered):
     pixels, valid = rendered(
-        *(
-            Disc(np.full((1100, 1100, 1), value, np.uint8), weight)
-            for value, weight in ((100, 0.25), (200, 0.75))
-        )
+        *(Disc(np.full((1100, 1100, 1), value, np.uint8), weight) for value, weight in ((100, 0.25), (200, 0.75)))
     )
     assert (pixels[valid] == 175).all()
 

@@ -17,9 +17,7 @@ CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", 
 ODD_NAME = "<img src=x onerror=alert(1)> \"a\" & 'b' 照片.jpg"
 ODD_CAMERA = "</td><script>alert(2)</script>"
 
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not on the PATH"
-)
+pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not on the PATH")
 
 
 @pytest.fixture(scope="module")
@@ -82,9 +80,7 @@ def test_pan_zoom_and_fit(page):
     page.mouse.move(700, 300)
     place = page.inner_text("output")
     page.mouse.wheel(0, -400)
-    page.wait_for_function(
-        "width => document.querySelector('svg').viewBox.baseVal.width < width / 2", arg=start[2]
-    )
+    page.wait_for_function("width => document.querySelector('svg').viewBox.baseVal.width < width / 2", arg=start[2])
     zoomed = view_box(page)
     page.mouse.down()
     page.mouse.move(800, 300)

@@ -23,18 +23,14 @@ def test_the_truth_says_where_the_targets_are_in_the_photos(flight):
 
     assert len(targets) >= 2
     assert (
-        np.minimum(brightness(-1, 1), brightness(1, -1))
-        > 2 * np.maximum(brightness(1, 1), brightness(-1, -1))
+        np.minimum(brightness(-1, 1), brightness(1, -1)) > 2 * np.maximum(brightness(1, 1), brightness(-1, -1))
     ).all()
 
 
 def test_the_tags_have_the_noise_that_was_asked_for(simulate):
     flight = simulate(photos=100, width=160, gps_noise=3, altitude_noise=10)
     fixes = np.array(
-        [
-            (fix.longitude, fix.latitude, fix.altitude_m)
-            for fix in (read_photo(path).fix for path in flight.photos)
-        ]
+        [(fix.longitude, fix.latitude, fix.altitude_m) for fix in (read_photo(path).fix for path in flight.photos)]
     )
     tagged = np.column_stack(
         [LocalFrame(7.5, 46.5).from_degrees(*fixes.T[:2]), fixes[:, 2] - flight.truth["origin"]["altitude_m"]]
@@ -45,8 +41,7 @@ def test_the_tags_have_the_noise_that_was_asked_for(simulate):
 
 def test_the_seed_decides_the_flight(simulate):
     first, again, other = (
-        simulate(name, photos=2, seed=seed).photos[1].read_bytes()
-        for name, seed in (("a", 1), ("b", 1), ("c", 2))
+        simulate(name, photos=2, seed=seed).photos[1].read_bytes() for name, seed in (("a", 1), ("b", 1), ("c", 2))
     )
     assert first == again != other
 

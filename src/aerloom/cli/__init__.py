@@ -24,9 +24,7 @@ class _Jobs(click.Group):
             ctx.exit(3 if isinstance(error, AlignmentError) else 2)
 
 
-@click.group(
-    cls=_Jobs, commands=[demo, mosaic, simulate], context_settings={"help_option_names": ["-h", "--help"]}
-)
+@click.group(cls=_Jobs, commands=[demo, mosaic, simulate], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="aerloom")
 def aerloom() -> None:
     """Put aerial images into one frame.

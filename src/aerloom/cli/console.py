@@ -14,9 +14,7 @@ overwrite_option = click.option("--overwrite", is_flag=True, help="Replace exist
 workers_option = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Threads. [default: one per core]"
 )
-json_option = click.option(
-    "--json", "as_json", is_flag=True, help="Print the run's record on standard output."
-)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the run's record on standard output.")
 
 
 def conclude(summary: str, record: dict[str, Any], as_json: bool) -> None:

@@ -17,9 +17,7 @@ def simulate() -> None:
 @click.option("-o", "--output", type=Path, metavar="FOLDER", help="The same as FOLDER.")
 @click.option("--photos", type=int, metavar="N", help="How many. [default: 28]")
 @click.option("--pattern", metavar="NAME", help="grid, cross or strip. [default: grid]")
-@click.option(
-    "--extent", type=float, metavar="M", help="The route's longer side. [default: as flown at 56 m]"
-)
+@click.option("--extent", type=float, metavar="M", help="The route's longer side. [default: as flown at 56 m]")
 @click.option("--width", type=int, metavar="PX", help="A photo's width. [default: 1600]")
 @click.option("--tilt", type=float, metavar="DEG", help="Forward from straight down. [default: 0]")
 @click.option("--distortion", type=float, metavar="K1", help="Of the lens. [default: -0.08]")

@@ -34,17 +34,12 @@ def _candidates(
 ) -> Iterator[tuple[dict[str, float], LensSource]]:
     dji = tags_of(DJI, xmp)
     tagged_sides = [number(exif.get(tag)) or 0 for tag in (Base.ExifImageWidth, Base.ExifImageHeight)]
-    full_side = (
-        2 * (number(dji.get("CalibratedOpticalCenterX")) or 0) or max(tagged_sides) or max(width, height)
-    )
+    full_side = 2 * (number(dji.get("CalibratedOpticalCenterX")) or 0) or max(tagged_sides) or max(width, height)
     unit_mm = MM_PER_RESOLUTION_UNIT.get(exif.get(Base.FocalPlaneResolutionUnit, 2), 25.4)
     pixels_per_mm = (number(exif.get(Base.FocalPlaneXResolution)) or 0) / unit_mm
     # Calibrations describe the sensor, which is wider than tall: they do not fit pixels turned upright.
     if width >= height:
-        for terms in (
-            _dji_terms(dji, full_side),
-            _pix4d_terms(xmp, pixels_per_mm, full_side, height / width),
-        ):
+        for terms in (_dji_terms(dji, full_side), _pix4d_terms(xmp, pixels_per_mm, full_side, height / width)):
             if terms and max(abs(terms["cx"]), abs(terms["cy"]), abs(terms.get("aspect", 0))) < 0.1:
                 yield terms, "factory"
     if focal_px := number(dji.get("CalibratedFocalLength")):

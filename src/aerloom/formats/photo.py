@@ -92,9 +92,7 @@ def _read(path: Path) -> Photo:
     if GEO_KEYS in exif and not gps:
         raise InputError("the file is a map already, not a photo")
     if width * height > MAX_PHOTO_PIXELS:
-        raise InputError(
-            f"{width} x {height} pixels is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels"
-        )
+        raise InputError(f"{width} x {height} pixels is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels")
     if min(width, height) < MIN_PHOTO_SIDE_PX:
         raise InputError(f"{width} x {height} pixels is too small to match")
     xmp = parse_xmp(packet if isinstance(packet, bytes) else _text(packet).encode())
@@ -128,9 +126,7 @@ def _text(value: object) -> str:
 
 def _band_name(path: Path, make: str, bands: int, xmp: Xmp) -> str:
     # A thermal camera's JPEG is a colour picture too. Older DJI models tell it apart only by the file's name.
-    if "InfraredCamera" in vendors.texts(xmp, "sensor") or (
-        make == "DJI" and path.stem.endswith(("_T", "_THRM"))
-    ):
+    if "InfraredCamera" in vendors.texts(xmp, "sensor") or (make == "DJI" and path.stem.endswith(("_T", "_THRM"))):
         return "thermal"
     return next(vendors.texts(xmp, "band"), "") if bands == 1 else ""
 

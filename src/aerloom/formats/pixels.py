@@ -1,5 +1,7 @@
 """Decodes photos as stored, ignoring EXIF orientation, because calibrations describe the stored grid."""
 
+import re
+
 import cv2
 import numpy as np
 import simplejpeg
@@ -9,8 +11,10 @@ from aerloom.errors import InputError
 from aerloom.formats.photo import Photo
 from aerloom.formats.rasters import open_raster
 
+DAMAGED = "the file is damaged or cut short"
 # What libjpeg says when picture data is missing. Its other warnings concern the headers of sound photos.
 _LOSS_OF_DATA = ("premature end", "bad huffman code", "bad arithmetic code", "instead of rst")
+_END_OF_IMAGE = b"\xff\xd9"
 _FRAME_HEADERS = (0xC0, 0xC1, 0xC2)
 
 
@@ -25,33 +29,36 @@ def decode(photo: Photo, shrink: int = 1, rows: int | None = None) -> Array:
     With `rows`, the result may stop anywhere below that many of the photo's rows.
     """
     try:
-        return (
-            _decode_jpeg(photo, shrink, rows or photo.height)
-            if photo.is_jpeg
-            else _decode_tiff(photo, shrink)
-        )
+        return _decode_jpeg(photo, shrink, rows, strict=False) if photo.is_jpeg else _decode_tiff(photo, shrink)
     except (OSError, ValueError) as error:
-        raise InputError("the file is damaged or cut short") from error
+        raise InputError(DAMAGED) from error
 
 
-def _decode_jpeg(photo: Photo, shrink: int, rows: int) -> Array:
-    data = np.fromfile(photo.path, np.uint8).data
-    rows = min((rows // 16 + 2) * 16, photo.height)
-    options = {
-        "colorspace": "RGB" if photo.bands == 3 else "GRAY",
-        "min_width": -(-photo.width // shrink),
-        "min_height": -(-rows // shrink),
-    }
-    if rows < photo.height:
-        _state_height(data, rows)
-        return simplejpeg.decode_jpeg(data, strict=False, **options)
+def decode_and_check(photo: Photo, shrink: int) -> tuple[Array, bool]:
+    """As `decode`, but refuse a picture with parts missing. Also say whether it has data to spare.
+
+    That is what a corrupted block leaves behind, but some cameras pad every file so.
+    """
+    if not photo.is_jpeg:
+        return decode(photo, shrink), False
     try:
-        return simplejpeg.decode_jpeg(data, **options)
-    except ValueError as error:
-        ends_early = bytes(data).rfind(b"\xff\xd9") < bytes(data).rfind(b"\xff\xda")
-        if ends_early or any(sign in str(error).lower() for sign in _LOSS_OF_DATA):
-            raise
-    return simplejpeg.decode_jpeg(data, strict=False, **options)
+        return _decode_jpeg(photo, shrink, None, strict=True), False
+    except (OSError, ValueError) as error:
+        complaint = str(error).lower()
+    pixels, data = decode(photo, shrink), photo.path.read_bytes()
+    # Only libjpeg's first complaint is known, so a harmless one could hide that the end is missing.
+    if any(sign in complaint for sign in _LOSS_OF_DATA) or _END_OF_IMAGE not in data[len(data) // 8 :]:
+        raise InputError(DAMAGED)
+    return pixels, bool(re.search(r"extraneous bytes before marker 0xd[0-79]", complaint))
+
+
+def _decode_jpeg(photo: Photo, shrink: int, rows: int | None, strict: bool) -> Array:
+    data = np.fromfile(photo.path, np.uint8).data
+    height = min((rows // 16 + 2) * 16, photo.height) if rows else photo.height
+    if height < photo.height:
+        _state_height(data, height)
+    size = {"min_width": -(-photo.width // shrink), "min_height": -(-height // shrink)}
+    return simplejpeg.decode_jpeg(data, "RGB" if photo.bands == 3 else "GRAY", strict=strict, **size)
 
 
 def _state_height(data: memoryview, rows: int) -> None:
@@ -69,7 +76,5 @@ def _decode_tiff(photo: Photo, shrink: int) -> Array:
         bands = raster.read(indexes, out_dtype=photo.dtype)
     if shrink > 1:
         padded = np.pad(bands, [(0, 0), (0, -photo.height % shrink), (0, -photo.width % shrink)], "edge")
-        bands = [
-            cv2.resize(b, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA) for b in padded
-        ]
+        bands = [cv2.resize(b, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA) for b in padded]
     return np.stack(bands, axis=2)

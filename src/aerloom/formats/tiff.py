@@ -38,9 +38,7 @@ class TiffFlavour:
 
     def header(self, first_directory: int) -> bytes:
         return b"II" + (
-            struct.pack("<HHHQ", 43, 8, 0, first_directory)
-            if self.big
-            else struct.pack("<HI", 42, first_directory)
+            struct.pack("<HHHQ", 43, 8, 0, first_directory) if self.big else struct.pack("<HI", 42, first_directory)
         )
 
     def directories(self, all_tags: Sequence[Tags], start: int) -> bytes:

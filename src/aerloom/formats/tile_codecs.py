@@ -27,9 +27,7 @@ class TileCodec:
         if name not in TIFF_CODES:
             raise InputError(f"--compress must be one of {', '.join(TIFF_CODES)}, not {name}.")
         if name == "jpeg" and (dtype != "uint8" or bands not in (1, 3)):
-            raise InputError(
-                f"JPEG cannot hold the photos' {bands}-band {dtype} pixels; leave out --compress."
-            )
+            raise InputError(f"JPEG cannot hold the photos' {bands}-band {dtype} pixels; leave out --compress.")
         return cls(name, bands, dtype)
 
     @property
@@ -49,12 +47,7 @@ class TileCodec:
         side = len(pixels)
         layout = {"width": side, "height": side, "tiled": True, "blockxsize": side, "blockysize": side}
         codec = {"compress": self.name, "predictor": self.predictor, "zlevel": 1, "zstd_level": 1}
-        kind = {
-            "count": self.bands,
-            "dtype": self.dtype,
-            "transform": Affine.scale(2),
-            "endianness": "little",
-        }
+        kind = {"count": self.bands, "dtype": self.dtype, "transform": Affine.scale(2), "endianness": "little"}
         with MemoryFile() as memory:
             with memory.open(driver="GTiff", **layout, **codec, **kind) as file:
                 file.write(np.moveaxis(pixels, 2, 0))

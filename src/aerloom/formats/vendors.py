@@ -39,10 +39,7 @@ SKYDIO = Vendor(
     longitude=("Longitude",),
     altitude=("AbsoluteAltitude",),
 )
-PARROT = Vendor(
-    ("drone-parrot",),
-    yaw_pitch_roll=("CameraYawDegree", "CameraPitchDegree", "CameraRollDegree"),
-)
+PARROT = Vendor(("drone-parrot",), yaw_pitch_roll=("CameraYawDegree", "CameraPitchDegree", "CameraRollDegree"))
 PIX4D = Vendor(
     ("pix4d.com", "sensefly.com/camera"),
     yaw_pitch_roll=("Yaw", "Pitch", "Roll"),

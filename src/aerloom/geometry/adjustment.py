@@ -72,14 +72,10 @@ def _cost(errors: Array, beliefs: Array) -> float:
     return float(CAUCHY_SIGMAS**2 * np.log1p((errors / CAUCHY_SIGMAS) ** 2).sum() + beliefs @ beliefs)
 
 
-def _share(
-    bundle: Bundle, sightings: Sightings, weights: Array, unknowns: int, number: int
-) -> ReducedEquations:
+def _share(bundle: Bundle, sightings: Sightings, weights: Array, unknowns: int, number: int) -> ReducedEquations:
     ours = sightings.points % SHARES == number
     part = Sightings(sightings.cameras[ours], sightings.points[ours] // SHARES, sightings.seen[ours])
-    return ReducedEquations(
-        replace(bundle, points=bundle.points[number::SHARES]), part, weights[ours], unknowns
-    )
+    return ReducedEquations(replace(bundle, points=bundle.points[number::SHARES]), part, weights[ours], unknowns)
 
 
 def _moved(bundle: Bundle, step: Array, shares: list[ReducedEquations]) -> Bundle:

@@ -19,9 +19,7 @@ class Camera:
         offsets = [
             (axis - at).astype(np.float32) for axis, at in zip((east, north, up), self.position, strict=True)
         ]
-        x, y, depth = (
-            a * offsets[0] + b * offsets[1] + c * offsets[2] for a, b, c in self.attitude.T.tolist()
-        )
+        x, y, depth = (a * offsets[0] + b * offsets[1] + c * offsets[2] for a, b, c in self.attitude.T.tolist())
         nearness = 1 / np.maximum(depth, 1e-2)
         return self.lens.to_frame(x * nearness, y * nearness)
 

@@ -20,9 +20,7 @@ def components(edges: Array, count: int) -> Array:
 def differences(edges: Array, count: int, second_factor: Array | float = 1.0) -> Any:
     """Return the matrix that takes node values to `first - second_factor * second` for each edge."""
     values = np.column_stack(np.broadcast_arrays(np.ones(len(edges)), -second_factor))
-    return sparse.csr_array(
-        (values.ravel(), edges.ravel(), np.arange(len(edges) + 1) * 2), (len(edges), count)
-    )
+    return sparse.csr_array((values.ravel(), edges.ravel(), np.arange(len(edges) + 1) * 2), (len(edges), count))
 
 
 def summing(labels: Array, count: int) -> Any:

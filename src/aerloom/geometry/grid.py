@@ -95,9 +95,7 @@ def grid_around(places: Array, frame: LocalFrame, crs: CRS, gsd_m: float, tile_p
     pixels = _to_crs(crs, frame, local) / steps - first - 0.5
     (step_x, step_y), (left, top) = steps.tolist(), (first * steps).tolist()
     transform = (step_x, 0.0, left, 0.0, step_y, top)
-    return MapGrid(
-        crs, transform, width, height, gsd_m, SmoothMap.fit(pixels, local), SmoothMap.fit(local, pixels)
-    )
+    return MapGrid(crs, transform, width, height, gsd_m, SmoothMap.fit(pixels, local), SmoothMap.fit(local, pixels))
 
 
 def _pixel_size(crs: CRS, frame: LocalFrame, gsd_m: float) -> Array:

@@ -29,16 +29,12 @@ class ReducedEquations:
         self._point_gradient = (per_point @ coupling[:, -1]).ravel()
 
         poses = _blocks(coupling[:, :POSE], sightings.cameras, sightings.points, len(bundle.positions), count)
-        keys, key_of = np.unique(
-            bundle.lens_of[sightings.cameras] * count + sightings.points, return_inverse=True
-        )
+        keys, key_of = np.unique(bundle.lens_of[sightings.cameras] * count + sightings.points, return_inverse=True)
         summed = summing(key_of, len(keys)) @ coupling[:, POSE:-1].reshape(-1, 3 * LENS)
         lenses = _blocks(summed.reshape(-1, LENS, 3), keys // count, keys % count, len(bundle.lenses), count)
         self._to_poses, self._to_lenses = poses.T, lenses.T
         mixed = poses @ self._to_lenses
-        through_points = sparse.block_array(
-            [[poses @ self._to_poses, mixed], [mixed.T, lenses @ self._to_lenses]]
-        )
+        through_points = sparse.block_array([[poses @ self._to_poses, mixed], [mixed.T, lenses @ self._to_lenses]])
         through_points.resize(unknowns, unknowns)
         eliminated = np.concatenate([poses @ self._point_gradient, lenses @ self._point_gradient])
 
@@ -48,9 +44,7 @@ class ReducedEquations:
 
     def point_steps(self, step: Array) -> Array:
         """Return how the points move when the other unknowns take this step."""
-        of_poses, of_lenses, _ = np.split(
-            step, np.cumsum([self._to_poses.shape[1], self._to_lenses.shape[1]])
-        )
+        of_poses, of_lenses, _ = np.split(step, np.cumsum([self._to_poses.shape[1], self._to_lenses.shape[1]]))
         pull = self._point_gradient + self._to_poses @ of_poses + self._to_lenses @ of_lenses
         return -np.einsum("pij,pj->pi", self._whitening, pull.reshape(-1, 3))
 

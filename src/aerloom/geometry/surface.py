@@ -28,10 +28,6 @@ class Surface:
     heights: Array  # (rows, columns) float32 metres
     to_cells: Array  # (2, 3), from east and north to column and row
 
-    @classmethod
-    def level(cls, height: float) -> "Surface":
-        return cls(np.full((2, 2), height, np.float32), np.zeros((2, 3)))
-
     def at(self, east: Array, north: Array) -> Array:
         return sample(self.heights, *(a * east + (b * north + c) for a, b, c in self.to_cells.tolist()))
 
@@ -39,8 +35,7 @@ class Surface:
         """Return the (n, 2) places seen at points of the frame, at most `farthest` heights away from nadir."""
         directions = camera.directions(points)
         reach = (
-            directions[:, :2]
-            / np.maximum(-directions[:, 2], np.hypot(*directions[:, :2].T) / farthest)[:, None]
+            directions[:, :2] / np.maximum(-directions[:, 2], np.hypot(*directions[:, :2].T) / farthest)[:, None]
         )
         places = np.tile(camera.position[:2], (len(points), 1))
         for share in (1, 0.7, 0.7, 0.7):
@@ -71,9 +66,7 @@ def fit_surface(points: Array, weights: Array, footprint_m: float, noise_m: floa
         for _ in range(PASSES):
             above = points[:, 2] - sample(heights, columns, rows)
             trust = weights * cauchy_weights(above, np.where(above > 0, tolerance_m, 3 * tolerance_m)) ** 2
-            sums = [
-                np.bincount(cells, values, heights.size).reshape(shape) for values in (trust * above, trust)
-            ]
+            sums = [np.bincount(cells, values, heights.size).reshape(shape) for values in (trust * above, trust)]
             heights += _smooth_mean(cv2.merge([part.astype(np.float32) for part in sums]), level)
     return Surface(heights, to_cells)
 

@@ -58,9 +58,7 @@ class Window:
         return Window(self.left // side, self.top // side, -(-self.right // side), -(-self.bottom // side))
 
     def cells(self) -> Iterator[tuple[int, int]]:
-        return (
-            (column, row) for row in range(self.top, self.bottom) for column in range(self.left, self.right)
-        )
+        return ((column, row) for row in range(self.top, self.bottom) for column in range(self.left, self.right))
 
     def within(self, outer: "Window") -> tuple[slice, slice]:
         """Return the index of this window in an array that covers `outer`."""
@@ -110,9 +108,7 @@ class Canvas:
             self._blocks[key] = self[Window.of_block(*key, self.BLOCK)]
         return self._blocks[key]
 
-    def _parts(
-        self, window: Window
-    ) -> Iterator[tuple[tuple[int, int], tuple[slice, slice], tuple[slice, slice]]]:
+    def _parts(self, window: Window) -> Iterator[tuple[tuple[int, int], tuple[slice, slice], tuple[slice, slice]]]:
         for key in window.in_blocks(self.BLOCK).cells():
             block = Window.of_block(*key, self.BLOCK)
             shared = block & window

@@ -61,7 +61,5 @@ def blend_tones(views: list[View], tones: list[Tone], seams: Seams, workers: Wor
         for number in shown:
             region = seams.regions[number]
             mosaic.paint(region, toned(number, region), seams.owners[region] == number)
-        gains = dict(
-            zip(shown, workers.map(stage, partial(blend, mosaic=mosaic, sigma=sigma), shown), strict=True)
-        )
+        gains = dict(zip(shown, workers.map(stage, partial(blend, mosaic=mosaic, sigma=sigma), shown), strict=True))
     return gains

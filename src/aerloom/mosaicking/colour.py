@@ -136,9 +136,7 @@ def _fit_lighting(blocks: list[_Blocks], flights: Array) -> _Lighting:
         evened = fit(brightness, *BRIGHTNESS_PULLS)
         unknowns = evened + fit(logs - brightness, *HUE_PULLS)
         unknowns[:count] -= np.average(design @ unknowns, axis=0, weights=central**2)
-        hot_spots = _fit_hot_spots(
-            overlaps, brightness - design @ evened, terms, flights[view_of], hot_spots.shape
-        )
+        hot_spots = _fit_hot_spots(overlaps, brightness - design @ evened, terms, flights[view_of], hot_spots.shape)
     return _Lighting(unknowns[:count], unknowns[count:].reshape(flight_count, TERMS, -1), hot_spots)
 
 

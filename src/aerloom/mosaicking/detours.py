@@ -101,9 +101,7 @@ def _expand(patchwork: Patchwork, number: int, window: Window, seeds: Array) -> 
     new_seam = near & between(expanded, others & ~taken)
     removed = _noticed(patchwork.seam_flaws[window])[old_seams].sum()
     gain = removed - NEW_FLAW_WEIGHT * _noticed(flaws)[new_seam].sum() - LEAN_FLAW * loss[taken].sum()
-    return _Offer(
-        float(gain), Handover(window, np.full(window.shape, number, np.int32), taken, flaws, new_seam)
-    )
+    return _Offer(float(gain), Handover(window, np.full(window.shape, number, np.int32), taken, flaws, new_seam))
 
 
 def _noticed(flaws: Array) -> Array:

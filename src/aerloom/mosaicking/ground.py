@@ -45,9 +45,7 @@ def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array], workers: Wo
             projected = np.column_stack(camera.to_frame(east, north, surface.at(east, north)))
             correction = fit_correction(projected, sightings.seen[own])
             placements.append(
-                Placement(
-                    index, shots[index], camera, surface, rank, correction, float(blurs.result()[member])
-                )
+                Placement(index, shots[index], camera, surface, rank, correction, float(blurs.result()[member]))
             )
     return Ground(placements, np.concatenate(tie_points), np.concatenate(obstacles))
 

@@ -29,9 +29,7 @@ def take_in(inputs: Sequence[Path]) -> Intake:
         except InputError as error:
             skipped[path] = str(error)
     if not names:
-        raise InputError(
-            f"There are no JPEG or TIFF photos in {', '.join(map(str, inputs)) or 'the inputs'}."
-        )
+        raise InputError(f"There are no JPEG or TIFF photos in {', '.join(map(str, inputs)) or 'the inputs'}.")
     skipped |= _duplicates(photos, names)
     skipped |= _other_kinds([photo for photo in photos if photo.path not in skipped])
     return Intake(names, [photo for photo in photos if photo.path not in skipped], skipped)
@@ -40,9 +38,7 @@ def take_in(inputs: Sequence[Path]) -> Intake:
 def require_two_photos(count: int, names: dict[Path, str], skipped: dict[Path, str]) -> None:
     if count >= 2:
         return
-    message = (
-        f"A mosaic needs two or more overlapping photos, but {'only one' if count else 'none'} is usable"
-    )
+    message = f"A mosaic needs two or more overlapping photos, but {'only one' if count else 'none'} is usable"
     if skipped:
         path, reason = next(iter(skipped.items()))
         others = f", and {len(skipped) - 1} more skipped" if len(skipped) > 1 else ""

@@ -37,9 +37,7 @@ class Layout:
     def centres(self) -> Array:
         """Where the optical axes meet the ground."""
         axes = self.attitudes[:, :, 2]
-        return (
-            self.positions + np.nan_to_num(self.heights / np.maximum(-axes[:, 2], 0.3))[:, None] * axes[:, :2]
-        )
+        return self.positions + np.nan_to_num(self.heights / np.maximum(-axes[:, 2], 0.3))[:, None] * axes[:, :2]
 
 
 def lay_out(links: list[Link], telemetry: Telemetry) -> Layout:
@@ -63,10 +61,7 @@ def lay_out(links: list[Link], telemetry: Telemetry) -> Layout:
         factor, shift = fit_similarity_robustly(places[located], fixes[located])
         if abs(factor) > 1e-3:
             positions[members] = factor * places[members] + shift
-            heights[members], turns[members] = (
-                abs(factor * factors[members]),
-                np.angle(factor * factors[members]),
-            )
+            heights[members], turns[members] = (abs(factor * factors[members]), np.angle(factor * factors[members]))
     attitudes = from_rotation_vectors(np.outer(turns, [0, 0, 1])) @ np.diag([1.0, -1, -1]) @ levelling
     return Layout(links, groups, attitudes, np.column_stack([positions.real, positions.imag]), heights)
 
@@ -85,9 +80,7 @@ def _ground_normals(links: list[Link], count: int) -> Array:
             for photo, (x, y, z) in zip(link.photos, both[best].T.tolist(), strict=True):
                 votes[photo].append((x / z, y / z, weight))
     tables = [np.array(table, float).T for table in votes]
-    slopes = np.array(
-        [(weighted_median(x, weights), weighted_median(y, weights), 1) for x, y, weights in tables]
-    )
+    slopes = np.array([(weighted_median(x, weights), weighted_median(y, weights), 1) for x, y, weights in tables])
     return slopes / np.linalg.norm(slopes, axis=1, keepdims=True)
 
 

@@ -21,9 +21,7 @@ BRIDGE_ATTEMPTS = 10
 def link_photos(shots: list[Shot], telemetry: Telemetry, workers: Workers) -> Layout:
     def match(stage: str, pairs: Pairs, keypoints: Mapping[int, Keypoints], first_key: int = 0) -> list[Link]:
         def match_pair(pair: tuple[int, int]) -> Link | None:
-            return try_link(
-                pair, [keypoints[i] for i in pair], [shots[i].photo.lens for i in pair], first_key
-            )
+            return try_link(pair, [keypoints[i] for i in pair], [shots[i].photo.lens for i in pair], first_key)
 
         return [link for link in workers.map(stage, match_pair, sorted(pairs)) if link]
 
@@ -42,24 +40,17 @@ def link_photos(shots: list[Shot], telemetry: Telemetry, workers: Workers) -> La
         return layout
     involved = sorted({index for pair in doubtful for index in pair})
     thorough = workers.map("Looking closer", thorough_keypoints, [shots[index] for index in involved])
-    links += match(
-        "Matching weak photos", doubtful, dict(zip(involved, thorough, strict=True)), MOST_KEYPOINTS
-    )
+    links += match("Matching weak photos", doubtful, dict(zip(involved, thorough, strict=True)), MOST_KEYPOINTS)
     return lay_out(links, telemetry)
 
 
 def _doubtful(layout: Layout, telemetry: Telemetry) -> Pairs:
     """Return the pairs that could tie in a weakly linked photo or join two groups."""
     count = len(layout.groups)
-    weak = (
-        np.bincount(edges_of(layout.links).ravel(), strengths_of(layout.links).repeat(2), count)
-        < WEAK_MATCHES
-    )
+    weak = np.bincount(edges_of(layout.links).ravel(), strengths_of(layout.links).repeat(2), count) < WEAK_MATCHES
     pairs = as_pairs(*nearest(layout.centres, weak, np.ones(count, bool), RETRIED_NEIGHBOURS + 1)[:2])
     in_sequence = consecutive(telemetry.turns) | consecutive(telemetry.turns, 2)
-    pairs |= {
-        pair for pair in in_sequence if weak[list(pair)].any() and not telemetry.has_fix[list(pair)].all()
-    }
+    pairs |= {pair for pair in in_sequence if weak[list(pair)].any() and not telemetry.has_fix[list(pair)].all()}
 
     bridges = defaultdict(list)
     for group in np.flatnonzero(np.bincount(layout.groups) > 1)[1:]:

@@ -32,9 +32,7 @@ def try_link(
     keys, points = keys[moved], points[moved]
     rays = np.stack([lens.to_rays(points[:, side]) for side, lens in enumerate(lenses)], axis=1)
     zoom = np.diag([lenses[0].focal, lenses[0].focal, 1])
-    ground = fit_homography(
-        *(np.ascontiguousarray(rays[:, side] * lenses[0].focal, np.float32) for side in (0, 1))
-    )
+    ground = fit_homography(*(np.ascontiguousarray(rays[:, side] * lenses[0].focal, np.float32) for side in (0, 1)))
     if ground is None:
         return None
     homography, on_ground = ground

@@ -31,9 +31,7 @@ def nearest(positions: Array, asking: Array, among: Array, count: int) -> tuple[
     askers, others = np.flatnonzero(asking & known), np.flatnonzero(among & known)
     if not len(others):
         return askers[:, None], np.empty((len(askers), 0), int), np.empty((len(askers), 0))
-    distances, found = KDTree(positions[others]).query(
-        positions[askers], range(1, min(count, len(others)) + 1)
-    )
+    distances, found = KDTree(positions[others]).query(positions[askers], range(1, min(count, len(others)) + 1))
     return askers[:, None], others[found], distances
 
 

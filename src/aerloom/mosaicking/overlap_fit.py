@@ -21,9 +21,7 @@ class Overlaps:
 
     def disagreement(self, values: Array) -> Array:
         """Return how far (m, bands) values lie from the mean of those for the same ground."""
-        means = (
-            self._per_ground @ (values * self.weights[:, None]) / (self._per_ground @ self.weights)[:, None]
-        )
+        means = self._per_ground @ (values * self.weights[:, None]) / (self._per_ground @ self.weights)[:, None]
         return values - means[self._ground_of]
 
     def fit(self, design: Any, values: Array, pulls: Array) -> Array:

@@ -16,11 +16,7 @@ from aerloom.reporting.pages import palette_url
 RASTER_SIDE_PX = 1200
 TIE_POINT_REACH = 1 / 8  # footprints
 OVERLAP_LEGEND = {"1": "#d7301f", "2": "#fc8d59", "3": "#fee08b", "4": "#a6d96a", "5 or more": "#1a9850"}
-WEAK_LEGEND = {
-    "Seen by one photo": "#ffb000",
-    "No tie point nearby": "#00b8ff",
-    "Placed from GPS alone": "#ff2d95",
-}
+WEAK_LEGEND = {"Seen by one photo": "#ffb000", "No tie point nearby": "#00b8ff", "Placed from GPS alone": "#ff2d95"}
 
 
 @dataclass(frozen=True)
@@ -41,9 +37,7 @@ class Overlays:
     weak_legend: dict[str, str]
 
 
-def draw_overlays(
-    survey: Survey, composition: Composition, grid: MapGrid, names: dict[Path, str]
-) -> Overlays:
+def draw_overlays(survey: Survey, composition: Composition, grid: MapGrid, names: dict[Path, str]) -> Overlays:
     zoom = RASTER_SIDE_PX / max(grid.width, grid.height)
     raster = Window(0, 0, max(round(grid.width * zoom), 1), max(round(grid.height * zoom), 1))
     seen_by, guessed = np.zeros(raster.shape, np.int32), np.zeros(raster.shape, np.uint8)
@@ -68,21 +62,13 @@ def draw_overlays(
     columns, rows = (grid.from_local(survey.ground.tie_points[:, :2]) * zoom).astype(int).T
     untied[rows.clip(0, raster.bottom - 1), columns.clip(0, raster.right - 1)] = 0
     reach_px = (
-        TIE_POINT_REACH
-        * np.median([placement.footprint_m for placement in survey.placements])
-        * zoom
-        / grid.gsd_m
+        TIE_POINT_REACH * np.median([placement.footprint_m for placement in survey.placements]) * zoom / grid.gsd_m
     )
     far_from_ties = cv2.distanceTransform(untied, cv2.DIST_L2, 5) > max(reach_px, 2)
     weak = np.select([guessed > 0, seen_by == 1, far_from_ties & (seen_by > 1)], [3, 1, 2])
     overlap = palette_url(np.minimum(seen_by, len(OVERLAP_LEGEND)), list(OVERLAP_LEGEND.values()))
     return Overlays(
-        footprints,
-        regions,
-        overlap,
-        palette_url(weak, list(WEAK_LEGEND.values())),
-        OVERLAP_LEGEND,
-        WEAK_LEGEND,
+        footprints, regions, overlap, palette_url(weak, list(WEAK_LEGEND.values())), OVERLAP_LEGEND, WEAK_LEGEND
     )
 
 
@@ -91,13 +77,10 @@ def _rings(composition: Composition, number: int) -> list[Array]:
     window = composition.seams.regions[number].grown(1)
     # Contours run through the centres of the outermost cells. With the cells' corners as the raster,
     # two neighbours trace one and the same line.
-    corners = cv2.dilate(
-        (composition.seams.owners[window] == number).view(np.uint8), np.ones((2, 2), np.uint8)
-    )
+    corners = cv2.dilate((composition.seams.owners[window] == number).view(np.uint8), np.ones((2, 2), np.uint8))
     contours = cv2.findContours(corners, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     return [
-        composition.lattice.to_places(contour[:, 0] + [window.left - 0.5, window.top - 0.5])
-        for contour in contours
+        composition.lattice.to_places(contour[:, 0] + [window.left - 0.5, window.top - 0.5]) for contour in contours
     ]
 
 

@@ -36,10 +36,7 @@ class Patchwork:
     def __init__(self, views: list[View], tones: list[Tone], obstacles: Array) -> None:
         """Start with the best view of each cell. `obstacles` are the (k, 2) cells of things that stand up."""
         self.views, self._tones = views, tones
-        self.owners, self.lowest_costs = (
-            Canvas(NOBODY, np.int32),
-            Canvas(1e30, np.float32),
-        )
+        self.owners, self.lowest_costs = (Canvas(NOBODY, np.int32), Canvas(1e30, np.float32))
         self.seam_flaws, self._obstacles = Canvas(0, np.float32), Canvas(False, bool)
         for number, view in enumerate(views):
             better = view.cost < self.lowest_costs[view.window]
@@ -78,9 +75,7 @@ class Patchwork:
         flaws[touching(self._obstacles[window], OBSTACLE_REACH_CELLS)] += OBSTACLE_FLAW
         # A cut through foliage is lost in it, and one through a roof's edge is not. The erosion tells them apart.
         grey = _over_bands(ours)
-        busy = blurred(
-            cv2.erode(blurred(np.abs(grey - blurred(grey, 1)), 0.8), np.ones((5, 5), np.uint8)), 1.5
-        )
+        busy = blurred(cv2.erode(blurred(np.abs(grey - blurred(grey, 1)), 0.8), np.ones((5, 5), np.uint8)), 1.5)
         return flaws / (1 + np.square(busy / HIDING_TEXTURE))
 
 

@@ -32,9 +32,7 @@ class PhotoLayer:
 
     @property
     def window(self) -> Window:
-        return Window.around(
-            self.grid.from_local(self.lattice.to_places(self.region.grown(REACH_CELLS).corners))
-        )
+        return Window.around(self.grid.from_local(self.lattice.to_places(self.region.grown(REACH_CELLS).corners)))
 
     def nodes(self, columns: Array, rows: Array) -> Nodes:
         east, north = self.grid.to_local.on_grid(columns, rows)
@@ -44,11 +42,7 @@ class PhotoLayer:
         cells = (east / cell_m).astype(np.float32), (north / -cell_m).astype(np.float32)
         gain = np.exp(_at(self.gain.logs, self.gain.window, cells))
         return Nodes(
-            x * side + (photo.width - 1) / 2,
-            y * side + (photo.height - 1) / 2,
-            margin,
-            self._weight(cells),
-            gain,
+            x * side + (photo.width - 1) / 2, y * side + (photo.height - 1) / 2, margin, self._weight(cells), gain
         )
 
     def read(self, coarsest: float, rows: int) -> tuple[Array, int]:

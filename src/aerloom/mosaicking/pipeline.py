@@ -11,19 +11,19 @@ from pyproj import CRS
 from aerloom.errors import InputError
 from aerloom.formats.cog import CogWriter
 from aerloom.formats.tile_codecs import TileCodec
-from aerloom.geometry.grid import parse_crs, require_crs_covers
-from aerloom.mosaicking.composition import compose
+from aerloom.geometry.grid import MapGrid, parse_crs, require_crs_covers
+from aerloom.mosaicking.composition import Composition, compose
 from aerloom.mosaicking.intake import Intake, require_two_photos, take_in
 from aerloom.mosaicking.overlays import draw_overlays
 from aerloom.mosaicking.record import Mosaic, make_record
 from aerloom.mosaicking.resolution import choose_grid, node_spacing_px, require_room, require_sensible_gsd
 from aerloom.mosaicking.survey import survey_flight
 from aerloom.mosaicking.telemetry import read_telemetry
-from aerloom.rendering.renderer import render
+from aerloom.rendering.renderer import Rendered, render
 from aerloom.reporting.pages import embed_picture, write_page
 from aerloom.reporting.records import write_record
 from aerloom.runtime.outputs import require_writable, written_together
-from aerloom.runtime.workers import Progress, local_workers
+from aerloom.runtime.workers import Progress, Workers, local_workers
 
 PathLike = str | os.PathLike[str]
 
@@ -68,25 +68,14 @@ def mosaic(
         grid = choose_grid(list(composition.shown.values()), survey.telemetry.frame, map_crs, gsd)
         require_room(outputs[0], grid, codec, composition.seams, composition.lattice)
         with written_together(outputs) as (map_draft, record_draft, report_draft):
-            with tempfile.TemporaryFile(dir=map_draft.parent) as spool, map_draft.open("wb") as file:
-                writer = CogWriter(grid, codec, spool)
-                overlays = pool.executor.submit(draw_overlays, survey, composition, grid, intake.names)
-                rendered = render(
-                    composition.layers(grid), writer, node_spacing_px(grid, composition.lattice), pool
-                )
-                picture = pool.executor.submit(embed_picture, rendered.preview.pixels, rendered.preview.valid)
-                writer.write(file)
-            area_m2 = rendered.valid_pixels * grid.gsd_m**2
-            record = make_record(intake, survey, composition, grid, codec, area_m2, outputs[0].name)
+            overlays = pool.executor.submit(draw_overlays, survey, composition, grid, intake.names)
+            rendered = _write_map(map_draft, composition, grid, codec, pool)
+            picture = pool.executor.submit(embed_picture, rendered.preview.pixels, rendered.preview.valid)
+            record = make_record(intake, survey, composition, grid, codec, rendered.valid_pixels, outputs[0].name)
             record["seconds"] = round(time.perf_counter() - started, 2)
             write_record(record_draft, record)
-            write_page(
-                report_draft,
-                "mosaic.html",
-                record=record,
-                picture=picture.result(),
-                overlays=overlays.result(),
-            )
+            content = {"record": record, "picture": picture.result(), "overlays": overlays.result()}
+            write_page(report_draft, "mosaic.html", content)
     return Mosaic(record, *outputs)
 
 
@@ -101,12 +90,18 @@ def _check_request(
 ) -> tuple[CRS, TileCodec]:
     """Settle the options against the photos' tags, so that a mistake costs no waiting."""
     if output.exists() and any(path.exists() and output.samefile(path) for path in intake.names):
-        raise InputError(
-            f"{output} is one of the inputs, and inputs are never overwritten; choose another name."
-        )
+        raise InputError(f"{output} is one of the inputs, and inputs are never overwritten; choose another name.")
     require_two_photos(len(intake.photos), intake.names, intake.skipped)
     telemetry = read_telemetry(intake.photos)
     require_sensible_gsd(gsd, telemetry)
     map_crs = telemetry.frame.utm() if crs is None else parse_crs(crs)
     require_crs_covers(map_crs, telemetry.frame)
     return map_crs, TileCodec.choose(compress, intake.photos[0].bands, intake.photos[0].dtype)
+
+
+def _write_map(path: Path, composition: Composition, grid: MapGrid, codec: TileCodec, pool: Workers) -> Rendered:
+    with tempfile.TemporaryFile(dir=path.parent) as spool, path.open("wb") as file:
+        writer = CogWriter(grid, codec, spool)
+        rendered = render(composition.layers(grid), writer, node_spacing_px(grid, composition.lattice), pool)
+        writer.write(file)
+    return rendered

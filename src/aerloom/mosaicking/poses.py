@@ -68,9 +68,7 @@ def solve_poses(shots: list[Shot], telemetry: Telemetry, layout: Layout, workers
         bundle = adjust(bundle, fine, priors, side_px=side_px, steps=10, executor=workers.executor)
     bundle, sightings, spreads = _triangulated(bundle, everything, tolerance)
     workers.progress("Adjusting", 2, 2)
-    return Poses(
-        photos, bundle.cameras, bundle.points, spreads, sightings, errors_of(bundle, sightings), confirmed
-    )
+    return Poses(photos, bundle.cameras, bundle.points, spreads, sightings, errors_of(bundle, sightings), confirmed)
 
 
 def _track(
@@ -85,12 +83,7 @@ def _track(
         for kept in (matches.on_ground, matches.on_ground & meeting)
     )
     everything = matches.chained(meeting)
-    return (
-        everything,
-        thinned(everything, max(FINE_TRACKS, SMALL_FLIGHT_TRACKS // count)),
-        tolerance,
-        met / tried,
-    )
+    return (everything, thinned(everything, max(FINE_TRACKS, SMALL_FLIGHT_TRACKS // count)), tolerance, met / tried)
 
 
 def _triangulated(bundle: Bundle, sightings: Sightings, tolerance: float) -> tuple[Bundle, Sightings, Array]:

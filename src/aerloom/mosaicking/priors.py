@@ -105,9 +105,9 @@ class Priors:
             known = np.isfinite(altitudes)
             misses = (bundle.positions[cameras, 2] - altitudes)[known, None]
             slopes = np.tile(np.eye(POSE)[5], (len(misses), 1, 1))
-            return _Belief(
-                cameras[known], misses - np.median(misses), slopes, patterns[known], np.empty(0)
-            ).fitted(BEST_GPS_M)
+            return _Belief(cameras[known], misses - np.median(misses), slopes, patterns[known], np.empty(0)).fitted(
+                BEST_GPS_M
+            )
 
         tags = (self.telemetry.altitudes[cameras], self.telemetry.above_takeoff[cameras])
         measured = [belief_in(altitudes) for altitudes in tags if np.isfinite(altitudes).mean() > 0.5]
@@ -131,10 +131,7 @@ class Priors:
         downs = -self.telemetry.attitudes[cameras, 2]
         if np.isfinite(downs[:, 0]).mean() > 0.5:
             tagged = belief_in(downs, TAGGED_MOUNT)
-            if (
-                tagged.sigma < 1.5 * straight_down.sigma
-                and np.median(np.hypot(*tagged.misses.T)) < 35 * DEGREE
-            ):
+            if tagged.sigma < 1.5 * straight_down.sigma and np.median(np.hypot(*tagged.misses.T)) < 35 * DEGREE:
                 return tagged
         return straight_down
 
@@ -166,7 +163,5 @@ def _rows(belief: _Belief, camera_count: int) -> tuple[Array, sparse.csr_array, 
     columns = POSE * belief.cameras.repeat(dimensions)[:, None] + np.arange(POSE)
     starts = POSE * np.minimum(np.arange(len(residuals) + 1), len(roots))
     values = belief.slopes.reshape(-1, POSE) * roots[:, None]
-    by_poses = sparse.csr_array(
-        (values.ravel(), columns.ravel(), starts), (len(residuals), POSE * camera_count)
-    )
+    by_poses = sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(residuals), POSE * camera_count))
     return residuals, by_poses, by_shared

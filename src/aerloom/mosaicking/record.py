@@ -23,6 +23,7 @@ FORMAT = 1
 STATUSES = ("matched", "position", "skipped")
 DOUBTFUL_SCALE = 0.02
 DOUBTFUL_GPS_M = 10.0
+ASTRAY = 10  # times the usual GPS residual
 DOUBTFUL_ERROR = 0.0015  # in lengths of the frame
 
 
@@ -53,7 +54,7 @@ def make_record(
     composition: Composition,
     grid: MapGrid,
     codec: TileCodec,
-    area_m2: float,
+    valid_pixels: int,
     name: str,
 ) -> Record:
     photos = _photos(intake, survey, composition)
@@ -73,7 +74,7 @@ def make_record(
             "bounds": [left, top + step_y * grid.height, left + step_x * grid.width, top],
             "gsd_m": float(grid.gsd_m),
             "photo_gsd_m": own_gsd_m(list(composition.shown.values())),
-            "area_m2": round(area_m2, 1),
+            "area_m2": round(valid_pixels * grid.gsd_m**2, 1),
             "bands": codec.bands,
             "dtype": codec.dtype,
             "compression": codec.name,
@@ -85,22 +86,18 @@ def make_record(
             for members, sigma in zip(survey.verdict.groups, survey.verdict.scale_sigmas, strict=True)
         ],
         "cameras": _cameras(survey),
-        "warnings": _warnings(survey, counts, accuracy),
+        "warnings": _warnings(survey, photos, counts, accuracy),
         "photos": photos,
     }
 
 
 def _photos(intake: Intake, survey: Survey, composition: Composition) -> list[Record]:
-    entries: dict[Path, Record] = {
-        path: {"name": name, "status": "skipped"} for path, name in intake.names.items()
-    }
+    entries: dict[Path, Record] = {path: {"name": name, "status": "skipped"} for path, name in intake.names.items()}
     for path, reason in survey.reasons.items():
         entries[path]["reason"] = reason
     positions = np.array([placement.camera.position[:2] for placement in survey.placements])
     degrees = survey.telemetry.frame.to_degrees(positions).round(8).tolist()
-    tie_points = dict(
-        zip(survey.poses.photos, np.bincount(survey.poses.sightings.cameras).tolist(), strict=False)
-    )
+    tie_points = dict(zip(survey.poses.photos, np.bincount(survey.poses.sightings.cameras).tolist(), strict=False))
     for number, placement in enumerate(survey.placements):
         entry = entries[placement.shot.photo.path]
         if not placement.matched and number not in composition.shown:
@@ -172,7 +169,7 @@ def _cameras(survey: Survey) -> list[Record]:
     return list(cameras.values())
 
 
-def _warnings(survey: Survey, counts: Counter[str], accuracy: Record) -> list[str]:
+def _warnings(survey: Survey, photos: list[Record], counts: Counter[str], accuracy: Record) -> list[str]:
     warnings, groups = [], survey.verdict.groups
     if counts["matched"] < 0.8 * counts.total():
         warnings.append(
@@ -190,6 +187,10 @@ def _warnings(survey: Survey, counts: Counter[str], accuracy: Record) -> list[st
         )
     if (gps_m := accuracy["gps_horizontal_residual_m"]["median"]) > DOUBTFUL_GPS_M:
         warnings.append(f"the GPS is about {gps_m:.0f} m off, and the map's position can be as well.")
+    if astray := [photo for photo in photos if (photo.get("gps_residual_m") or 0) > ASTRAY * max(gps_m, 2)]:
+        warnings.append(
+            f"matching overruled the GPS position of {len(astray)} of the photos, first {astray[0]['name']}."
+        )
     if np.median(survey.poses.errors) > DOUBTFUL_ERROR:
         error_px = accuracy["reprojection_error_px"]["median"]
         warnings.append(

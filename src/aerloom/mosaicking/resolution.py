@@ -46,23 +46,17 @@ def choose_grid(shown: list[Placement], frame: LocalFrame, crs: CRS, gsd_m: floa
             if too_coarse
             else f"is over {MAX_ENLARGEMENT} times finer than the photos"
         )
-        raise InputError(
-            f"--gsd {gsd_m:g} {fault}; it is in metres per pixel, and the photos have {own_m:g}."
-        )
+        raise InputError(f"--gsd {gsd_m:g} {fault}; it is in metres per pixel, and the photos have {own_m:g}.")
     grid = grid_around(np.concatenate([placement.outline for placement in shown]), frame, crs, gsd_m, TILE_PX)
     _require_side(max(grid.width, grid.height), gsd_m)
     return grid
 
 
 def require_room(output: Path, grid: MapGrid, codec: TileCodec, seams: Seams, lattice: Lattice) -> None:
-    cells = sum(
-        np.count_nonzero(seams.owners[region] == number) for number, region in enumerate(seams.regions)
-    )
+    cells = sum(np.count_nonzero(seams.owners[region] == number) for number, region in enumerate(seams.regions))
     pixels = cells * (lattice.cell_m / grid.gsd_m) ** 2
     # With overviews, and twice over while the tiles are put in order.
-    require_space(
-        output, pixels * codec.least_bytes_per_pixel * 4 / 3 * 2, "make room, or use a larger --gsd"
-    )
+    require_space(output, pixels * codec.least_bytes_per_pixel * 4 / 3 * 2, "make room, or use a larger --gsd")
 
 
 def node_spacing_px(grid: MapGrid, lattice: Lattice) -> int:

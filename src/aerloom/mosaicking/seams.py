@@ -41,15 +41,11 @@ def route_seams(
     for stage in ("Routing seams", "Refining seams"):
         # A cut can hand a border to a pair that had none, or a much shorter one, when it was their turn.
         borders = _borders(patchwork).items()
-        due = [
-            pair for pair, length in borders if length > 1.3 * settled.get(pair, 0) + SHORTEST_BORDER_CELLS
-        ]
+        due = [pair for pair, length in borders if length > 1.3 * settled.get(pair, 0) + SHORTEST_BORDER_CELLS]
         settled |= dict(workers.counted(stage, _cut_all(patchwork, due, workers), len(due)))
     take_detours(patchwork, workers)
     owners = patchwork.owners
-    return Seams(
-        owners, [view.window.where(owners[view.window] == number) for number, view in enumerate(views)]
-    )
+    return Seams(owners, [view.window.where(owners[view.window] == number) for number, view in enumerate(views)])
 
 
 def _borders(patchwork: Patchwork) -> dict[Pair, int]:
@@ -93,9 +89,7 @@ def _cut(patchwork: Patchwork, pair: Pair) -> Handover | None:
     highest = np.maximum(*(patchwork.cost(number, shared) for number in pair))
     free = (np.where(first | second, highest, UNSEEN) - patchwork.lowest_costs[shared]) < LEEWAY
     window = shared.where(free | border).grown(CONTEXT_CELLS) & shared
-    first, second, free, highest = (
-        values[window.within(shared)] for values in (first, second, free, highest)
-    )
+    first, second, free, highest = (values[window.within(shared)] for values in (first, second, free, highest))
     flaws = patchwork.flaws(window, patchwork.look(pair[0], window), patchwork.look(pair[1], window), highest)
     to_first = minimum_cut(1 + flaws, first, second, free)
     owners = np.where(to_first, np.int32(pair[0]), np.int32(pair[1]))

@@ -26,14 +26,12 @@ def crispness_of(grey: Array) -> Array:
 def blurs_of(crispness: list[Array], sightings: Sightings) -> Array:
     """Return how much less crisp than the usual each camera's photo is, as a logarithm."""
     count = len(crispness)
-    sightings = sightings.subset(
-        sightings.points % (len(sightings.points) // (SAMPLES_PER_PHOTO * count) + 1) == 0
-    )
+    sightings = sightings.subset(sightings.points % (len(sightings.points) // (SAMPLES_PER_PHOTO * count) + 1) == 0)
     values = []
     for table, seen in zip(crispness, sightings.by_camera(sightings.seen, count), strict=True):
         values.append(sample(table, *(seen * max(table.shape) + (np.array(table.shape[::-1]) - 1) / 2).T))
     overlaps = Overlaps(sightings.points, np.ones(len(sightings.points)))
-    levels = overlaps.fit(
-        summing(sightings.cameras, count).T, np.concatenate(values)[:, None], np.ones(count)
-    )[:, 0]
+    levels = overlaps.fit(summing(sightings.cameras, count).T, np.concatenate(values)[:, None], np.ones(count))[
+        :, 0
+    ]
     return np.median(levels) - levels

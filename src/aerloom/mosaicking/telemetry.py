@@ -65,9 +65,7 @@ def read_telemetry(photos: list[Photo]) -> Telemetry:
 def _distances_from_site(points: Array) -> Array:
     """The site is the largest cluster of fixes; its own members get 0."""
     cells, cell_of = np.unique(np.round(points / 100) * 100, axis=0, return_inverse=True)
-    clusters = components(KDTree(cells).query_pairs(MAX_SITE_GAP_M, output_type="ndarray"), len(cells))[
-        cell_of
-    ]
+    clusters = components(KDTree(cells).query_pairs(MAX_SITE_GAP_M, output_type="ndarray"), len(cells))[cell_of]
     return KDTree(points[clusters == np.bincount(clusters).argmax()]).query(points)[0]
 
 

@@ -48,9 +48,7 @@ class Matches:
         rays = directions_of(cameras, self.cameras.ravel(), self.points.reshape(-1, 2)).reshape(-1, 2, 3)
         ends = np.array([camera.position for camera in cameras])[self.cameras]
         normals = np.cross(ends[:, 1] - ends[:, 0], rays[:, 0])
-        return np.abs(np.einsum("mi,mi->m", normals, rays[:, 1])) <= tolerance * np.linalg.norm(
-            normals, axis=1
-        )
+        return np.abs(np.einsum("mi,mi->m", normals, rays[:, 1])) <= tolerance * np.linalg.norm(normals, axis=1)
 
 
 def thinned(sightings: Sightings, per_camera: int) -> Sightings:

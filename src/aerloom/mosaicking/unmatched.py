@@ -62,9 +62,7 @@ def _climb_m(telemetry: Telemetry, start: int, end: int) -> float:
     return next((float(climb) for climb in climbs if np.isfinite(climb)), 0.0)
 
 
-def _confirmed_camera(
-    index: int, telemetry: Telemetry, flight: list[Placement]
-) -> tuple[Camera, Placement] | None:
+def _confirmed_camera(index: int, telemetry: Telemetry, flight: list[Placement]) -> tuple[Camera, Placement] | None:
     """The two matched photos before this one, or the two after, vouch for it if it continues their strip.
 
     Its heading tag, corrected by their tags' error, must then be their heading. Without tags both sides must
@@ -77,9 +75,7 @@ def _confirmed_camera(
         for side in (located[:before][:-3:-1], located[before : before + 2])
         if _in_line(index, side, telemetry)
     ]
-    tagged = np.isfinite(
-        telemetry.attitudes[[index, *(other.index for side in sides for other in side)]]
-    ).all()
+    tagged = np.isfinite(telemetry.attitudes[[index, *(other.index for side in sides for other in side)]]).all()
     if not tagged:
         sides = [sides[0] + sides[1]] if len(sides) == 2 else []
     for witnesses in sides:

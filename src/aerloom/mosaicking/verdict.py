@@ -75,9 +75,7 @@ def judge(poses: Poses, telemetry: Telemetry) -> Verdict:
             scale_sigmas.append(scale_sigma)
     # Scraps that happen to fit are no map of a flight that mostly does not.
     if 2 * sum(map(len, groups)) < max(sound.sum(), 1):
-        reason = (
-            faults[0] if faults else "its matches do not fit any camera; the ground must be still and rigid"
-        )
+        reason = faults[0] if faults else "its matches do not fit any camera; the ground must be still and rigid"
         raise AlignmentError(f"The map cannot be trusted: {reason}.")
     return Verdict(groups, scale_sigmas, unusable, unplaced)
 
@@ -107,9 +105,7 @@ def _groups(poses: Poses, sound: Array) -> Array:
     return components(np.column_stack([cameras[:-1], cameras[1:]])[same_point], len(sound))
 
 
-def _judge_group(
-    poses: Poses, members: Array, misses: Array, usual_sigma_m: float
-) -> tuple[float, str | None]:
+def _judge_group(poses: Poses, members: Array, misses: Array, usual_sigma_m: float) -> tuple[float, str | None]:
     """Return the uncertainty of the group's scale, and its fault with advice after a semicolon."""
     located = members[np.isfinite(misses[members, 0])]
     if len(located) < 2:
@@ -138,15 +134,9 @@ def _judge_group(
 
 def _mirror_fits_better(places: Array, fixes: Array) -> bool:
     factor, shift = fit_similarity_robustly(places.conj(), fixes)
-    return bool(
-        np.mean(abs(factor * places.conj() + shift - fixes)) < MIRROR_MARGIN * np.mean(abs(places - fixes))
-    )
+    return bool(np.mean(abs(factor * places.conj() + shift - fixes)) < MIRROR_MARGIN * np.mean(abs(places - fixes)))
 
 
 def _gps_sigma_m(misses: Array) -> float:
     """Fitting a group's place, turn and scale uses up two of its fixes."""
-    return (
-        sigma_of(np.hypot(*misses.T), 2) * np.sqrt(len(misses) / (len(misses) - 2))
-        if len(misses) > 2
-        else 0.0
-    )
+    return sigma_of(np.hypot(*misses.T), 2) * np.sqrt(len(misses) / (len(misses) - 2)) if len(misses) > 2 else 0.0

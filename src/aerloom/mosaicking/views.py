@@ -49,9 +49,7 @@ class View:
 
 
 def project_views(placements: list[Placement], workers: Workers) -> tuple[Lattice, list[View]]:
-    lattice = Lattice(
-        float(np.median([placement.footprint_m for placement in placements])) / CELLS_PER_FOOTPRINT
-    )
+    lattice = Lattice(float(np.median([placement.footprint_m for placement in placements])) / CELLS_PER_FOOTPRINT)
     usual_gsd_m = float(np.median([placement.gsd_m for placement in placements]))
     return lattice, workers.map(
         "Projecting", partial(_project, lattice=lattice, usual_gsd_m=usual_gsd_m), placements
@@ -75,8 +73,6 @@ def _project(placement: Placement, lattice: Lattice, usual_gsd_m: float) -> View
     cost += 0.4 * float(np.log(placement.gsd_m / usual_gsd_m)) + RANK_COST * min(placement.rank, 15)
     cost += min(BLUR_COST * max(placement.blur - UNNOTICED_BLUR, 0), 1)
     margin_cells = margin * (placement.footprint_m / lattice.cell_m)
-    cost += np.where(
-        margin_cells < 1.5, EDGE_COST * (3 - margin_cells), 0.1 * np.maximum(6 - margin_cells, 0)
-    )
+    cost += np.where(margin_cells < 1.5, EDGE_COST * (3 - margin_cells), 0.1 * np.maximum(6 - margin_cells, 0))
     cost[margin_cells < -OVERHANG_CELLS] = UNSEEN
     return View(placement, window, sample(placement.shot.thumbnail, columns, rows), cost)

@@ -7,6 +7,7 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.formats.cog import TILE_PX
+from aerloom.geometry.cuts import touching
 from aerloom.geometry.sampling import blurred, halved, resized, sample
 from aerloom.geometry.windows import Window
 from aerloom.rendering.layers import Layer, Nodes
@@ -16,6 +17,7 @@ FAINTEST_WEIGHT = 1 / 512
 SHRINK_ALLOWANCE = 1.05
 ALIASING_ZOOM = 1.3  # source pixels per output pixel, above which the source is blurred first
 HIGHLIGHT_SLOPE = 0.35
+_DEPTHS = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "int16": cv2.CV_16S, "float32": cv2.CV_32F}
 
 
 @dataclass(frozen=True)
@@ -28,15 +30,9 @@ class Piece:
 def paint(layer: Layer, area: Window, node_px: int) -> list[Piece]:
     """Paint the part of a layer that lies in `area`, evaluating its warp every `node_px` pixels."""
     lattice = area.in_blocks(node_px).grown(1)
-    columns, rows = (
-        (np.arange(*ends) + 0.5) * node_px - 0.5
-        for ends in ((lattice.left, lattice.right), (lattice.top, lattice.bottom))
-    )
-    nodes = layer.nodes(columns, rows)
-    shows = (
-        cv2.dilate(((nodes.weight > FAINTEST_WEIGHT) & (nodes.margin > 0)).view(np.uint8), np.ones((3, 3)))
-        > 0
-    )
+    columns, rows = np.arange(lattice.left, lattice.right), np.arange(lattice.top, lattice.bottom)
+    nodes = layer.nodes((columns + 0.5) * node_px - 0.5, (rows + 0.5) * node_px - 0.5)
+    shows = touching((nodes.weight > FAINTEST_WEIGHT) & (nodes.margin > 0))
     if not shows.any():
         return []
     source, nodes = _prepared_source(layer, nodes, shows, node_px)
@@ -52,16 +48,13 @@ def _prepared_source(layer: Layer, nodes: Nodes, shows: Array, node_px: int) -> 
     """Read the needed part of the source at the output's resolution, and point the nodes into it."""
     steps = np.hypot(np.diff(nodes.x, axis=1), np.diff(nodes.y, axis=1))[shows[:, 1:] | shows[:, :-1]]
     zoom = float(np.median(steps[:: len(steps) // 500 + 1])) / node_px
-    source, shrink = layer.read(
-        zoom * SHRINK_ALLOWANCE, max(int(nodes.y[shows].max() + 2 * node_px * zoom), 1)
-    )
+    rows = max(int(nodes.y[shows].max() + 2 * node_px * zoom), 1)
+    source, shrink = layer.read(zoom * SHRINK_ALLOWANCE, rows)
     x, y, zoom = (nodes.x + 0.5) / shrink - 0.5, (nodes.y + 0.5) / shrink - 0.5, zoom / shrink
     while zoom > 2.5:
         before, source = source.shape, halved(source)
-        x, y = (
-            (x + 0.5) * (source.shape[1] / before[1]) - 0.5,
-            (y + 0.5) * (source.shape[0] / before[0]) - 0.5,
-        )
+        x = (x + 0.5) * (source.shape[1] / before[1]) - 0.5
+        y = (y + 0.5) * (source.shape[0] / before[0]) - 0.5
         zoom /= 2
     if zoom > ALIASING_ZOOM:
         whole = Window(0, 0, source.shape[1], source.shape[0])
@@ -81,24 +74,20 @@ def _paint_block(source: Array, nodes: Nodes, lattice: Window, used: Window, nod
 
     pixels = sample(source, enlarged(nodes.x[part]), enlarged(nodes.y[part]), cv2.INTER_CUBIC)
     gain, weight, margin = nodes.gain[part], nodes.weight[part], nodes.margin[part]
-    factor = enlarged(gain * weight[..., None])
-    weighted = cv2.multiply(pixels, factor, dtype=_depth(pixels)).reshape(pixels.shape)
+    weighted = _times(pixels, enlarged(gain * weight[..., None]))
     if pixels.dtype.kind == "u" and gain.max() > 1:
         # Brightening may use only part of a pixel's room below white, so highlights keep their detail.
         offset = (1 - HIGHLIGHT_SLOPE) * np.iinfo(pixels.dtype).max
         if float(pixels.max()) * (float(gain.max()) - HIGHLIGHT_SLOPE) > offset:
             ceiling = cv2.addWeighted(pixels, HIGHLIGHT_SLOPE, pixels, 0, offset)
             share = enlarged(np.repeat(weight[..., None], pixels.shape[2], axis=2))
-            weighted = np.minimum(
-                weighted, cv2.multiply(ceiling, share, dtype=_depth(pixels)).reshape(pixels.shape)
-            )
+            weighted = np.minimum(weighted, _times(ceiling.reshape(pixels.shape), share))
     valid = enlarged(weight) > FAINTEST_WEIGHT
     if margin.min() <= 0:
         valid &= enlarged(margin) > 0
     return Piece(window, weighted, valid.view(np.uint8))
 
 
-def _depth(pixels: Array) -> int:
-    return {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "int16": cv2.CV_16S, "float32": cv2.CV_32F}[
-        pixels.dtype.name
-    ]
+def _times(pixels: Array, factors: Array) -> Array:
+    """Multiply, rounding to the pixels' own type."""
+    return cv2.multiply(pixels, factors, dtype=_DEPTHS[pixels.dtype.name]).reshape(pixels.shape)

@@ -27,7 +27,6 @@ Delivery = tuple[Iterable[Key], list[Piece]]  # the tiles that were waiting for 
 class Rendered:
     valid_pixels: int
     preview: Piece  # the whole raster, shrunk
-    preview_shrink: int
 
 
 def render(layers: Sequence[Layer], writer: CogWriter, node_px: int, workers: Workers) -> Rendered:
@@ -35,9 +34,7 @@ def render(layers: Sequence[Layer], writer: CogWriter, node_px: int, workers: Wo
     jobs = _in_sweep_order(layers, Window(0, 0, *writer.shapes[0][::-1]))
     painted = workers.stream(lambda job: paint(*job, node_px), jobs)
     touched = [list(area.in_blocks(TILE_PX).cells()) for _, area in jobs]
-    deliveries: Iterable[Delivery] = zip(
-        touched, workers.counted("Rendering", painted, len(jobs)), strict=True
-    )
+    deliveries: Iterable[Delivery] = zip(touched, workers.counted("Rendering", painted, len(jobs)), strict=True)
     awaited = Counter(key for keys in touched for key in keys)
 
     preview_level = next(level for level, shape in enumerate(writer.shapes) if max(shape) <= PREVIEW_SIDE_PX)
@@ -64,7 +61,7 @@ def render(layers: Sequence[Layer], writer: CogWriter, node_px: int, workers: Wo
     whole = Window(0, 0, *writer.shapes[preview_level][::-1])
     padded = add_up(whole.in_blocks(TILE_PX).scaled(TILE_PX), preview_pieces)
     part = whole.within(padded.window)
-    return Rendered(valid_counts[0], Piece(whole, padded.pixels[part], padded.valid[part]), 2**preview_level)
+    return Rendered(valid_counts[0], Piece(whole, padded.pixels[part], padded.valid[part]))
 
 
 def _in_sweep_order(layers: Sequence[Layer], whole: Window) -> list[tuple[Layer, Window]]:
@@ -81,9 +78,7 @@ def _in_sweep_order(layers: Sequence[Layer], whole: Window) -> list[tuple[Layer,
     return sorted((job for job in jobs if job[1]), key=lambda job: job[1].corners[:, axis].mean())
 
 
-def _complete_tiles(
-    deliveries: Iterable[Delivery], awaited: Counter[Key]
-) -> Iterator[tuple[Key, list[Piece]]]:
+def _complete_tiles(deliveries: Iterable[Delivery], awaited: Counter[Key]) -> Iterator[tuple[Key, list[Piece]]]:
     waiting: dict[Key, list[Piece]] = defaultdict(list)
     for keys, pieces in deliveries:
         for piece in pieces:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +25,7 @@ class Picture:
     mask: str
 
 
-def write_page(path: Path, template: str, **content: object) -> None:
+def write_page(path: Path, template: str, content: Mapping[str, object]) -> None:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("aerloom.reporting"),
         autoescape=True,
@@ -40,9 +41,7 @@ def embed_picture(pixels: Array, valid: Array) -> Picture:
     pixels = pixels[..., :3] if pixels.shape[2] >= 3 else np.repeat(pixels[..., :1], 3, axis=2)
     if pixels.dtype != np.uint8:
         low, high = np.nanpercentile(pixels[valid > 0][::7], [0.5, 99.5])
-        pixels = np.clip(np.nan_to_num((pixels - low) * 255 / max(high - low, 1e-12)), 0, 255).astype(
-            np.uint8
-        )
+        pixels = np.clip(np.nan_to_num((pixels - low) * 255 / max(high - low, 1e-12)), 0, 255).astype(np.uint8)
     jpeg = simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), PICTURE_QUALITY, colorsubsampling="420")
     mask = cv2.imencode(".png", valid, [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
     return Picture(_data_url("jpeg", jpeg), _data_url("png", mask))

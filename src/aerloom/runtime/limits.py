@@ -4,4 +4,4 @@ MIN_PHOTO_SIDE_PX = 64
 MAX_PHOTO_PIXELS = 250_000_000
 MAX_MAP_SIDE_PX = 1_000_000
 MAX_ENLARGEMENT = 8  # how many times finer than the photos a map may be
-MAX_SITE_GAP_M = 5_000  # photos farther than this from all of the main site's belong to another place
+MAX_SITE_GAP_M = 10_000  # photos farther than this from all of the main site's belong to another place

@@ -29,9 +29,7 @@ class Workers:
     count: int
     progress: Progress
 
-    def stream(
-        self, work: Callable[[Item], Result], items: Iterable[Item], spare: int = 2
-    ) -> Iterator[Result]:
+    def stream(self, work: Callable[[Item], Result], items: Iterable[Item], spare: int = 2) -> Iterator[Result]:
         """Yield the results in order. Only one per worker and `spare` more are under way, which bounds the memory."""
         waiting: deque[Future[Result]] = deque()
         for item in items:

@@ -35,21 +35,15 @@ def measure_against_truth(map_path: Path, truth: Record) -> Record:
         to_crs = Transformer.from_crs("EPSG:4326", raster.crs.to_wkt(), always_xy=True)
 
         def to_pixels(places: Array) -> Array:
-            rows, columns = rowcol(
-                raster.transform, *to_crs.transform(*frame.to_degrees(places).T), op=np.positive
-            )
+            rows, columns = rowcol(raster.transform, *to_crs.transform(*frame.to_degrees(places).T), op=np.positive)
             return columns - 0.5 + 1j * (rows - 0.5)
 
         expected = to_pixels(targets)
         gsd_m = float(1 / abs(np.diff(to_pixels(np.eye(2, k=-1)))[0]))
-        seen = np.array(
-            [_find_target(raster, place, round(truth["target_m"] / gsd_m * 0.9)) for place in expected]
-        )
+        seen = np.array([_find_target(raster, place, round(truth["target_m"] / gsd_m * 0.9)) for place in expected])
     found = np.isfinite(seen)
     if found.sum() < 3:
-        raise AlignmentError(
-            f"Only {found.sum()} of the {len(found)} survey targets were found in {map_path}."
-        )
+        raise AlignmentError(f"Only {found.sum()} of the {len(found)} survey targets were found in {map_path}.")
     expected, seen = expected[found], seen[found]
     factor, shift = fit_similarity_robustly(expected, seen)
     errors_px = np.percentile(abs(seen - expected), [50, 90])

@@ -110,9 +110,7 @@ def simulate_flight(
 
     random = np.random.default_rng(seed)
     terrain = Terrain.generate(relief, 2.5 * footprint_m, random)
-    land = generate_landscape(
-        (span + 1.6 + tilt / 12) * footprint_m, footprint_m / width, terrain, built, random
-    )
+    land = generate_landscape((span + 1.6 + tilt / 12) * footprint_m, footprint_m / width, terrain, built, random)
     lens = Lens.for_size(width, width * 3 // 4, FOCAL, k1=distortion, k2=0.9 * distortion**2)
     sensor, frame = Sensor.behind(lens, width, width * 3 // 4), LocalFrame(longitude, latitude)
     positions = (
@@ -128,10 +126,7 @@ def simulate_flight(
     tagged_angles = (angles + random.normal(0, TAG_ERROR_DEG, angles.shape)).tolist()
     truth = _truth(land, frame, footprint_m / width, dict(zip(paths, cameras, strict=True)))
 
-    with (
-        written_together([truth_path, *paths]) as (truth_draft, *drafts),
-        local_workers(workers, progress) as pool,
-    ):
+    with written_together([truth_path, *paths]) as (truth_draft, *drafts), local_workers(workers, progress) as pool:
 
         def take(number: int) -> None:
             own = np.random.default_rng([seed, number])

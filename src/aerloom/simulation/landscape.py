@@ -17,14 +17,7 @@ ROAD_M = 5
 TARGET_TEXELS = 24
 MOST_TEXELS = 80_000_000
 GRAIN_TEXELS = 768
-FIELD_COLOURS = [
-    (104, 130, 66),
-    (140, 148, 80),
-    (168, 150, 104),
-    (128, 104, 80),
-    (84, 116, 64),
-    (184, 168, 112),
-]
+FIELD_COLOURS = [(104, 130, 66), (140, 148, 80), (168, 150, 104), (128, 104, 80), (84, 116, 64), (184, 168, 112)]
 ROOF_COLOURS = [(160, 78, 60), (92, 96, 106), (186, 184, 178), (120, 84, 70)]
 CAR_COLOURS = [(200, 40, 40), (225, 225, 230), (40, 70, 150)]
 LAWN, ASPHALT, PAINT, WALL, LEAVES = (
@@ -80,9 +73,7 @@ def generate_landscape(
     turn = random.uniform(0.2, 0.6)
     axes = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
     count = int(np.hypot(*size_m) / 2 / PARCEL_M) + 2
-    borders = [
-        (np.arange(-count, count + 1) + random.uniform(-0.25, 0.25, 2 * count + 1)) * PARCEL_M for _ in axes
-    ]
+    borders = [(np.arange(-count, count + 1) + random.uniform(-0.25, 0.25, 2 * count + 1)) * PARCEL_M for _ in axes]
     for ends in product(pairwise(borders[0]), pairwise(borders[1])):
         low, high = np.transpose(ends)
         if (np.abs((low + high) / 2 @ axes) < size_m / 2 + PARCEL_M).all():
@@ -117,8 +108,7 @@ def _plant(land: Landscape, low: Array, high: Array, axes: Array, random: np.ran
     if random.random() < 0.6:
         for start in np.arange(low[0] + 3, high[0] - 3, random.uniform(1.2, 2.5)):
             land.fill(
-                _rectangle(np.array([start, low[1] + 3]), np.array([start + 0.5, high[1] - 3]), axes),
-                colour * 0.86,
+                _rectangle(np.array([start, low[1] + 3]), np.array([start + 0.5, high[1] - 3]), axes), colour * 0.86
             )
     for place in random.uniform(low, [high[0], low[1] + 2], (random.integers(4), 2)):
         _grow_tree(land, (place + [0, 5]) @ axes, random)
@@ -131,9 +121,7 @@ def _build(land: Landscape, low: Array, high: Array, axes: Array, random: np.ran
         place = (low + (high - low) * shares) @ axes
         if random.random() < 0.75:
             size_m = random.uniform([8, 7, 4], [13, 10, 7])
-            faces = block(
-                land.terrain.on_ground(place), size_m, turn, random.choice(ROOF_COLOURS), np.array(WALL)
-            )
+            faces = block(land.terrain.on_ground(place), size_m, turn, random.choice(ROOF_COLOURS), np.array(WALL))
             land.structures += faces
             land.roofs.append(faces[-1].hull)
         else:
@@ -146,24 +134,17 @@ def _grow_tree(land: Landscape, place: Array, random: np.random.Generator) -> No
     land.structures.append(Crown(centre, radius_m, np.array(LEAVES) * random.uniform(0.85, 1.25)))
 
 
-def _lay_road(
-    land: Landscape, offset: float, axes: Array, size_m: Array, random: np.random.Generator
-) -> None:
+def _lay_road(land: Landscape, offset: float, axes: Array, size_m: Array, random: np.random.Generator) -> None:
     reach = np.hypot(*size_m) / 2
     land.fill(
-        _rectangle(np.array([offset - ROAD_M / 2, -reach]), np.array([offset + ROAD_M / 2, reach]), axes),
-        ASPHALT,
+        _rectangle(np.array([offset - ROAD_M / 2, -reach]), np.array([offset + ROAD_M / 2, reach]), axes), ASPHALT
     )
     for start in np.arange(-reach, reach, 7):
-        land.fill(
-            _rectangle(np.array([offset - 0.1, start]), np.array([offset + 0.1, start + 2.5]), axes), PAINT
-        )
+        land.fill(_rectangle(np.array([offset - 0.1, start]), np.array([offset + 0.1, start + 2.5]), axes), PAINT)
         place = np.array([offset + 1.3, start]) @ axes
         if random.random() < 0.1 and (np.abs(place) < size_m / 2).all():
             colour, turn = random.choice(CAR_COLOURS), float(np.arctan2(axes[1, 1], axes[1, 0]))
-            land.structures += block(
-                land.terrain.on_ground(place), np.array([4.3, 1.8, 1.4]), turn, colour, colour
-            )
+            land.structures += block(land.terrain.on_ground(place), np.array([4.3, 1.8, 1.4]), turn, colour, colour)
 
 
 def _cast_shadows(land: Landscape) -> None:
@@ -171,9 +152,7 @@ def _cast_shadows(land: Landscape) -> None:
     for structure in land.structures:
         hull = structure.hull
         rises = np.maximum(hull[:, 2] - land.terrain.height(hull[:, :2]), 0)
-        texels = np.rint(land.to_texels(hull[:, :2] - np.outer(rises, TO_SUN[:2] / TO_SUN[2]))).astype(
-            np.int32
-        )
+        texels = np.rint(land.to_texels(hull[:, :2] - np.outer(rises, TO_SUN[:2] / TO_SUN[2]))).astype(np.int32)
         cv2.fillConvexPoly(shade, cv2.convexHull(texels), [1])
     cv2.copyTo(cv2.convertScaleAbs(land.texture, alpha=0.6), shade, land.texture)
 
@@ -186,9 +165,7 @@ def target_pattern(side: int) -> Array:
 
 def _paint_targets(land: Landscape, size_m: Array, random: np.random.Generator) -> None:
     spacing_m = 9 * land.target_m
-    for place in product(
-        *(np.arange(-side / 2 + spacing_m, side / 2 - spacing_m, spacing_m) for side in size_m)
-    ):
+    for place in product(*(np.arange(-side / 2 + spacing_m, side / 2 - spacing_m, spacing_m) for side in size_m)):
         column, row = np.rint(land.to_texels(place + random.uniform(-1, 1, 2) * land.target_m)).astype(int)
         centre = (
             (np.array([column, row]) + (TARGET_TEXELS - 1) / 2 - land.to_texels(np.zeros(2)))

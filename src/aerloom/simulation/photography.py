@@ -65,10 +65,7 @@ def _draw_structures(picture: Array, land: Landscape, camera: Camera, directions
     x, y = camera.to_frame(*land.structure_centres.T)
     for number in np.flatnonzero(np.hypot(x, y) < 0.85):
         structure = land.structures[number]
-        corners = np.column_stack(camera.to_frame(*structure.hull.T)) * max(width, height) + [
-            width / 2,
-            height / 2,
-        ]
+        corners = np.column_stack(camera.to_frame(*structure.hull.T)) * max(width, height) + [width / 2, height / 2]
         if not (window := Window.around(corners).grown(3) & whole):
             continue
         part = window.within(whole)

@@ -48,9 +48,7 @@ class Crown:
         nearest = directions @ offset / lengths
         inside = nearest**2 - (offset @ offset - self.radius_m**2) / lengths
         depths = nearest - np.sqrt(np.maximum(inside, 0))
-        return np.where(inside > 0, depths, np.inf), _lit(
-            (depths[..., None] * directions - offset) / self.radius_m
-        )
+        return np.where(inside > 0, depths, np.inf), _lit((depths[..., None] * directions - offset) / self.radius_m)
 
 
 Structure = Face | Crown
@@ -58,15 +56,12 @@ Structure = Face | Crown
 
 def block(centre: Array, size_m: Array, turn: float, roof_colour: Array, wall_colour: Array) -> list[Face]:
     """Return the walls and, last, the flat top of a box that stands at `centre`."""
-    along, across = (
-        np.array([[np.cos(turn), np.sin(turn), 0], [-np.sin(turn), np.cos(turn), 0]]) * size_m[:2, None]
-    )
+    along, across = np.array([[np.cos(turn), np.sin(turn), 0], [-np.sin(turn), np.cos(turn), 0]]) * size_m[:2, None]
     top = Face(centre - (along + across) / 2 + [0, 0, size_m[2]], np.array([along, across]), roof_colour)
     down = np.array([0, 0, -size_m[2] - 0.5])  # a little into the ground, which slopes
     corners = top.hull
     walls = [
-        Face(a, np.array([b - a, down]), wall_colour)
-        for a, b in zip(corners, np.roll(corners, -1, 0), strict=True)
+        Face(a, np.array([b - a, down]), wall_colour) for a, b in zip(corners, np.roll(corners, -1, 0), strict=True)
     ]
     return [*walls, top]
 

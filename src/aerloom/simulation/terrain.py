@@ -19,9 +19,7 @@ class Terrain:
         directions, phases = random.uniform(0, 2 * np.pi, (2, WAVES))
         rates = 2 * np.pi / lengths
         amplitudes = relief_m / 2 * lengths / lengths.sum()
-        return cls(
-            np.column_stack([amplitudes, rates * np.cos(directions), rates * np.sin(directions), phases])
-        )
+        return cls(np.column_stack([amplitudes, rates * np.cos(directions), rates * np.sin(directions), phases]))
 
     def height(self, places: Array) -> Array:
         """Return the height at (..., 2) places."""
