@@ -6,6 +6,7 @@ merges them. Prints how many photos it used.
 
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -70,16 +71,17 @@ def main(photos, output, gsd, crs):
         work = Path(folder)
         model, origin = solve(photos, work, crs)
         write_surface(model, origin, work / "surface.tif", crs)
-        images = [image for image in model.images.values() if image.has_pose]
-        parts = [work / f"{number}.tif" for number in range(len(images))]
-        for image, part in zip(images, parts, strict=True):
-            ortho = orthority.Ortho(photos / image.name, work / "surface.tif", camera_of(image, origin), crs)
-            ortho.process(part, (gsd, gsd), build_ovw=False, compress="jpeg")
+        parts = []
+        for image in filter(lambda image: image.has_pose, model.images.values()):
+            with suppress(orthority.errors.OrthorityError):  # a camera that was solved to look past the ground
+                ortho = orthority.Ortho(photos / image.name, work / "surface.tif", camera_of(image, origin), crs)
+                ortho.process(work / f"{len(parts)}.tif", (gsd, gsd), build_ovw=False, compress="jpeg")
+                parts.append(work / f"{len(parts)}.tif")
         rasterio.merge.merge(
             parts, nodata=0, dst_path=work / "merged.tif", dst_kwds={"compress": "none", "photometric": "rgb"}
         )
         rasterio.shutil.copy(work / "merged.tif", output, driver="COG", compress="jpeg", quality=90)
-    print(len(images))
+    print(len(parts))
 
 
 if __name__ == "__main__":
