@@ -9,7 +9,7 @@ import aerloom
 LAYERS = [
     ["cli"],
     ["simulation"],
-    ["mosaicking"],
+    ["mosaicking"], ["registration"],
     ["rendering", "reporting", "matching"],
     ["formats"],
     ["runtime", "geometry"],

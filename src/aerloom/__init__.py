@@ -8,15 +8,32 @@ from aerloom.errors import AerloomError, AlignmentError, InputError
 if TYPE_CHECKING:
     from aerloom.mosaicking.pipeline import mosaic
     from aerloom.mosaicking.record import Mosaic
+    from aerloom.registration.evaluation import evaluate_image, evaluate_pair
+    from aerloom.reporting import metrics
+    from aerloom.registration.pipeline import register
+    from aerloom.registration.result import Registration
     from aerloom.simulation.demo import demo
     from aerloom.simulation.flight import simulate_flight
 
 __version__ = "0.1.0"
-__all__ = ["AerloomError", "AlignmentError", "InputError", "Mosaic", "demo", "mosaic", "simulate_flight"]
+__all__ = [
+    "AerloomError",
+    "AlignmentError",
+    "InputError",
+    "Mosaic",
+    "Registration",
+    "demo", "evaluate_image", "evaluate_pair", "metrics", "mosaic",
+    "register",
+    "simulate_flight",
+]
 
 # Loaded on first use, so that `aerloom --help` does not wait for NumPy and OpenCV.
 _HOMES = {
     "Mosaic": "aerloom.mosaicking.record",
+    "Registration": "aerloom.registration.result",
+    "register": "aerloom.registration.pipeline",
+    "evaluate_image": "aerloom.registration.evaluation",
+    "evaluate_pair": "aerloom.registration.evaluation",
     "demo": "aerloom.simulation.demo",
     "mosaic": "aerloom.mosaicking.pipeline",
     "simulate_flight": "aerloom.simulation.flight",
@@ -24,6 +41,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "metrics":
+        return import_module("aerloom.reporting.metrics")
     if name not in _HOMES:
         raise AttributeError(f"module 'aerloom' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

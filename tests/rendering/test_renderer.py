@@ -9,12 +9,13 @@ from helpers import read_map
 from rio_cogeo.cogeo import cog_validate
 
 from aerloom.formats import cog
+from aerloom.formats.tiff import map_tags
 from aerloom.formats.tile_codecs import TileCodec
 from aerloom.geometry.earth import LocalFrame
 from aerloom.geometry.grid import grid_around
 from aerloom.geometry.windows import Window
 from aerloom.rendering import renderer
-from aerloom.rendering.layers import Nodes
+from aerloom.rendering.layers import Nodes, Source
 from aerloom.runtime.workers import local_workers
 
 FRAME = LocalFrame(9, 45)
@@ -43,15 +44,20 @@ class Disc:
             gain,
         )
 
-    def read(self, coarsest, rows):
-        return self.source[:rows], 1
+    def read(self, window, coarsest):
+        return Source(self.source[: window.bottom], (0, 0), (1, 1))
 
 
 @pytest.fixture
 def rendered(tmp_path):
     def run(*layers, compress="deflate"):
         example = layers[0].source
-        writer = cog.CogWriter(GRID, TileCodec.choose(compress, example.shape[2], example.dtype.name), io.BytesIO())
+        writer = cog.CogWriter(
+            (GRID.height, GRID.width),
+            map_tags(GRID),
+            TileCodec.choose(compress, example.shape[2], example.dtype.name),
+            io.BytesIO(),
+        )
         with local_workers(2) as workers, (tmp_path / "out.tif").open("wb") as file:
             renderer.render(layers, writer, 8, workers)
             writer.write(file)

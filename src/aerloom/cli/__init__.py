@@ -9,9 +9,12 @@ from typing import Any
 
 import click
 
-from aerloom import AerloomError, AlignmentError, __version__
+from aerloom import AerloomError, __version__
+from aerloom.cli.console import exit_status
 from aerloom.cli.demo import demo
 from aerloom.cli.mosaic import mosaic
+from aerloom.cli.evaluate import evaluate
+from aerloom.cli.register import apply, register
 from aerloom.cli.simulate import simulate
 
 
@@ -21,10 +24,14 @@ class _Jobs(click.Group):
             return super().invoke(ctx)
         except AerloomError as error:
             click.echo(f"Error: {error}", err=True)
-            ctx.exit(3 if isinstance(error, AlignmentError) else 2)
+            ctx.exit(exit_status(error))
 
 
-@click.group(cls=_Jobs, commands=[demo, mosaic, simulate], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Jobs,
+    commands=[apply, demo, evaluate, mosaic, register, simulate],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, prog_name="aerloom")
 def aerloom() -> None:
     """Put aerial images into one frame.

@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from aerloom.errors import AerloomError, AlignmentError
+
 LOG_INTERVAL_S = 10
 
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace existing outputs.")
@@ -15,6 +17,10 @@ workers_option = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Threads. [default: one per core]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the run's record on standard output.")
+
+
+def exit_status(error: AerloomError) -> int:
+    return 3 if isinstance(error, AlignmentError) else 2
 
 
 def conclude(summary: str, record: dict[str, Any], as_json: bool) -> None:

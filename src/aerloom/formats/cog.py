@@ -12,46 +12,48 @@ import numpy as np
 from PIL import TiffImagePlugin as Tag
 
 from aerloom.arrays import Array
-from aerloom.formats.tiff import SOFTWARE, Tags, TiffFlavour, geo_tags, longs, shorts
+from aerloom.formats.tiff import COLOUR_MAP, SOFTWARE, Tags, TiffFlavour, longs, shorts
 from aerloom.formats.tile_codecs import TIFF_CODES, TileCodec
-from aerloom.geometry.grid import MapGrid
 
 TILE_PX = 512
 CLASSIC_TIFF_BYTES = 2**32 - 2**27
 _NEW_SUBFILE_TYPE, _OVERVIEW, _MASK = 254, 1, 4
 _LAYOUT = (
     b"LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
-    b"BLOCK_TRAILER=LAST_4_BYTES_REPEATED\nKNOWN_INCOMPATIBLE_EDITION=NO\n MASK_INTERLEAVED_WITH_IMAGERY=YES\n"
+    b"BLOCK_TRAILER=LAST_4_BYTES_REPEATED\nKNOWN_INCOMPATIBLE_EDITION=NO\n "
 )
-_PREAMBLE = b"GDAL_STRUCTURAL_METADATA_SIZE=%06d bytes\n" % len(_LAYOUT) + _LAYOUT
 
 
 class CogWriter:
-    def __init__(self, grid: MapGrid, codec: TileCodec, spool: IO[bytes]) -> None:
+    def __init__(self, shape: tuple[int, int], tags: Tags, codec: TileCodec, spool: IO[bytes]) -> None:
         """`spool` is an empty scratch file, where the tiles wait until all their sizes are known."""
         self.codec = codec
-        self.shapes = [(grid.height, grid.width)]
+        self.shapes = [shape]
         while max(self.shapes[-1]) > TILE_PX:
             self.shapes.append(((self.shapes[-1][0] + 1) // 2, (self.shapes[-1][1] + 1) // 2))
-        self._geo_tags = geo_tags(grid.crs, grid.transform)
+        self._descriptive = tags
         self._spool = spool
-        # By (-level, row, column), which sorts into the file's order: the spool offset and the two sizes.
-        self._tiles: dict[tuple[int, int, int], tuple[int, int, int]] = {}
+        self._masked = codec.nodata is None  # a mask would override the nodata value, which is per band
+        # By (-level, row, column), which sorts into the file's order: the spool offset and the sizes.
+        self._tiles: dict[tuple[int, int, int], tuple[int, ...]] = {}
 
     def add(self, level: int, column: int, row: int, pixels: bytes, mask: bytes) -> None:
-        self._tiles[-level, row, column] = self._spool.tell(), len(pixels), len(mask)
-        for data in (pixels, mask):
+        planes = (pixels, mask) if self._masked else (pixels,)
+        self._tiles[-level, row, column] = self._spool.tell(), *map(len, planes)
+        for data in planes:
             self._spool.writelines([struct.pack("<I", len(data)), data, data[-4:]])
 
     def write(self, file: IO[bytes]) -> None:
         flavour = TiffFlavour(big=self._spool.tell() > CLASSIC_TIFF_BYTES)
-        start = len(flavour.header(0)) + len(_PREAMBLE) + len(_PREAMBLE) % 2
+        layout = _LAYOUT + b"MASK_INTERLEAVED_WITH_IMAGERY=YES\n" * self._masked
+        preamble = b"GDAL_STRUCTURAL_METADATA_SIZE=%06d bytes\n" % len(layout) + layout
+        start = len(flavour.header(0)) + len(preamble) + len(preamble) % 2
         tiles_start = start + len(flavour.directories(self._directories(flavour, 0), start))
-        file.write((flavour.header(start) + _PREAMBLE).ljust(start, b"\0"))
+        file.write((flavour.header(start) + preamble).ljust(start, b"\0"))
         file.write(flavour.directories(self._directories(flavour, tiles_start), start))
         for _, (offset, *sizes) in sorted(self._tiles.items()):
             self._spool.seek(offset)
-            file.write(self._spool.read(sum(sizes) + 16))
+            file.write(self._spool.read(sum(sizes) + 8 * len(sizes)))
 
     def _directories(self, flavour: TiffFlavour, position: int) -> list[Tags]:
         counts = [(2, -(-height // TILE_PX), -(-width // TILE_PX)) for height, width in self.shapes]
@@ -69,7 +71,11 @@ class CogWriter:
             ]
             for is_mask in (0, 1)
         )
-        return [images[0] | self._geo_tags | {Tag.SOFTWARE: SOFTWARE}, masks[0], *images[1:], *masks[1:]]
+        if COLOUR_MAP in self._descriptive:
+            palette = {Tag.PHOTOMETRIC_INTERPRETATION: shorts(3), COLOUR_MAP: self._descriptive[COLOUR_MAP]}
+            images = [image | palette for image in images]
+        masks = masks if self._masked else []
+        return [images[0] | self._descriptive | {Tag.SOFTWARE: SOFTWARE}, *masks[:1], *images[1:], *masks[1:]]
 
     def _tags(self, level: int, is_mask: int, offsets: Array, lengths: Array) -> Tags:
         return {

@@ -15,7 +15,7 @@ from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats import vendors
 from aerloom.formats.calibration import LensSource, read_lens
-from aerloom.formats.rasters import open_raster
+from aerloom.formats.rasters import Raster, open_dataset
 from aerloom.formats.tiff import GEO_KEYS, SOFTWARE
 from aerloom.formats.vendors import first_number, number
 from aerloom.formats.xmp import Xmp, parse_xmp
@@ -78,8 +78,8 @@ def _read(path: Path) -> Photo:
             (width, height), bands, dtype = image.size, min(len(image.getbands()), 3), "uint8"
             tags, packet = image.getexif(), image.info.get("xmp", b"")
         elif start in TIFF_STARTS:
-            with open_raster(path) as (raster, indexes):
-                width, height, bands, dtype = raster.width, raster.height, len(indexes), raster.dtypes[0]
+            with Raster(open_dataset(path), path.name) as raster:
+                (height, width), bands, dtype = raster.window.shape, len(raster.bands), raster.dtype
             tags = Image.Exif()
             tags.load_from_fp(file)
             packet = tags.get(Base.XMLPacket, b"")

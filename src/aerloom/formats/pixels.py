@@ -30,7 +30,7 @@ def decode(photo: Photo, shrink: int = 1, rows: int | None = None) -> Array:
     """
     try:
         return _decode_jpeg(photo, shrink, rows, strict=False) if photo.is_jpeg else _decode_tiff(photo, shrink)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, InputError) as error:
         raise InputError(DAMAGED) from error
 
 
@@ -72,8 +72,8 @@ def _state_height(data: memoryview, rows: int) -> None:
 
 
 def _decode_tiff(photo: Photo, shrink: int) -> Array:
-    with open_raster(photo.path) as (raster, indexes):
-        bands = raster.read(indexes, out_dtype=photo.dtype)
+    with open_raster(photo.path) as raster:
+        bands = raster.dataset.read(raster.bands, out_dtype=photo.dtype)
     if shrink > 1:
         padded = np.pad(bands, [(0, 0), (0, -photo.height % shrink), (0, -photo.width % shrink)], "edge")
         bands = [cv2.resize(b, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA) for b in padded]

@@ -3,21 +3,29 @@
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import rasterio
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
-from pyproj import CRS
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
+from aerloom.formats.rasters import Raster, open_dataset
+from aerloom.geometry.grid import MapGrid
 
 Tags = dict[int, Array | str]
 
 SOFTWARE = "Aerloom"
 GEO_KEYS = 34735
 _TYPE_CODES = {"uint16": 3, "uint32": 4, "float64": 12, "uint64": 16}
-_GEO_TAG_TYPES = {33550: "<f8", 33922: "<f8", 34264: "<f8", GEO_KEYS: "<u2", 34736: "<f8", 34737: None}
+COLOUR_MAP = 320
+_DESCRIPTIVE_TAG_TYPES = {
+    **dict.fromkeys([33550, 33922, 34264, 34736, 50844], "<f8"),  # the georeference's numbers, and RPCs
+    **dict.fromkeys([GEO_KEYS, COLOUR_MAP], "<u2"),
+    # Text: the CRS's names, GDAL's metadata and nodata, and the name, description, date, artist and copyright.
+    **dict.fromkeys([34737, 42112, 42113, 269, 270, 306, 315, 33432]),
+}
 
 
 def shorts(*values: int) -> Array:
@@ -64,18 +72,49 @@ class TiffFlavour:
         return bytes(table + values)
 
 
-def geo_tags(crs: CRS, transform: Sequence[float]) -> Tags:
-    """Return the GeoTIFF tags that GDAL writes for this georeference."""
-    place = {"crs": crs.to_wkt(), "transform": rasterio.Affine(*transform), "endianness": "little"}
+def map_tags(grid: MapGrid) -> Tags:
+    tags = descriptive_tags({"crs": grid.crs.to_wkt(), "transform": rasterio.Affine(*grid.transform)})
+    if GEO_KEYS not in tags:
+        raise InputError(f"A GeoTIFF cannot name the coordinate system {grid.crs.name}; choose another --crs.")
+    return tags
+
+
+def descriptive_tags(place: dict[str, Any], like: Raster | None = None) -> Tags:
+    """Return the tags that GDAL writes for a georeference, and for the nodata, names and tags of `like`."""
+    kind = (
+        {"count": len(like.bands), "dtype": like.dtype, "nodata": like.nodata}
+        if like
+        else {"count": 1, "dtype": "uint8"}
+    )
     with rasterio.Env(GDAL_PAM_ENABLED=False), rasterio.MemoryFile() as memory:
-        memory.open(driver="GTiff", width=1, height=1, count=1, dtype="uint8", **place).close()
+        options = {"driver": "GTiff", "width": 1, "height": 1, "endianness": "little", "photometric": "minisblack"}
+        with open_dataset(memory.name, "w", **options, **kind, **place) as example:
+            if like:
+                _copy_descriptions(like, example)
         directory = ImageFileDirectory_v2(memory.read(8))
         memory.seek(directory.next)
         directory.load(memory)
-    if GEO_KEYS not in directory:
-        raise InputError(f"A GeoTIFF cannot name the coordinate system {crs.name}; choose another --crs.")
-    present = {tag: kind for tag, kind in _GEO_TAG_TYPES.items() if tag in directory}
+    present = {tag: kind for tag, kind in _DESCRIPTIVE_TAG_TYPES.items() if tag in directory}
     return {
-        tag: np.array(directory[tag], kind) if kind else directory[tag].encode("latin-1").decode()
+        tag: np.array(directory[tag], kind) if kind else directory[tag].encode("latin-1").decode(errors="replace")
         for tag, kind in present.items()
+    }
+
+
+def _copy_descriptions(raster: Raster, target: Any) -> None:
+    source, kept = raster.dataset, [band - 1 for band in raster.bands]
+    target.update_tags(**_still_true(source.tags()))
+    for name in ("descriptions", "units", "scales", "offsets", "colorinterp"):
+        setattr(target, name, [getattr(source, name)[band] for band in kept])
+    for number, band in enumerate(raster.bands, 1):
+        target.update_tags(number, **_still_true(source.tags(band)))
+        if palette := raster.palette(band):
+            target.write_colormap(number, palette)
+
+
+def _still_true(tags: dict[str, str]) -> dict[str, str]:
+    """Leave out what describes the old pixels' grid, values or position."""
+    outdated = ("STATISTICS_", "AREA_OR_POINT", "EXIF_GPS", "TIFFTAG_XRES", "TIFFTAG_YRES", "TIFFTAG_RESOLUTION")
+    return {
+        name: text for name, text in tags.items() if not name.startswith(outdated) and name not in ("bidx", "ns")
     }

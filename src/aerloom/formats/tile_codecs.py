@@ -19,16 +19,22 @@ class TileCodec:
     name: str
     bands: int
     dtype: str
+    nodata: float | None = None  # without one, a mask marks the gaps
+    nearest: bool = False  # the pixels are classes, which must never be mixed
 
     @classmethod
-    def choose(cls, name: str | None, bands: int, dtype: str) -> "TileCodec":
+    def choose(
+        cls, name: str | None, bands: int, dtype: str, nodata: float | None = None, nearest: bool = False
+    ) -> "TileCodec":
         """Without a name: JPEG for 8-bit colour, and no loss for anything that may be a measurement."""
         name = (name or ("jpeg" if (bands, dtype) == (3, "uint8") else "deflate")).lower()
         if name not in TIFF_CODES:
             raise InputError(f"--compress must be one of {', '.join(TIFF_CODES)}, not {name}.")
         if name == "jpeg" and (dtype != "uint8" or bands not in (1, 3)):
-            raise InputError(f"JPEG cannot hold the photos' {bands}-band {dtype} pixels; leave out --compress.")
-        return cls(name, bands, dtype)
+            raise InputError(f"JPEG cannot hold {bands}-band {dtype} pixels; leave out --compress.")
+        if name == "jpeg" and nearest:
+            raise InputError("JPEG would change the values of classes; leave out --compress.")
+        return cls(name, bands, dtype, None if name == "jpeg" else nodata, nearest)
 
     @property
     def predictor(self) -> int:

@@ -1,6 +1,7 @@
 """The map's pixel grid in its CRS, and the way between it and the local frame."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval2d, polyvander, polyvander2d
@@ -32,8 +33,16 @@ class SmoothMap:
         return cls(centre, radius, solution.reshape(DEGREE + 1, DEGREE + 1, 2))
 
     def __call__(self, points: Array) -> Array:
-        x, y = (points - self.centre).T / self.radius
-        return polyval2d(x, y, self.coefficients).T
+        x, y = np.moveaxis(points - self.centre, -1, 0) / self.radius
+        return np.moveaxis(polyval2d(x, y, self.coefficients), 0, -1)
+
+    def as_record(self) -> dict[str, Any]:
+        return {"centre": self.centre.tolist(), "radius": self.radius, "coefficients": self.coefficients.tolist()}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "SmoothMap":
+        coefficients = np.reshape(record["coefficients"], (DEGREE + 1, DEGREE + 1, 2))
+        return cls(np.reshape(record["centre"], 2), float(record["radius"]), coefficients)
 
     def on_grid(self, columns: Array, rows: Array) -> Array:
         """Return the (2, rows, columns) images of all crossings of the columns and rows."""

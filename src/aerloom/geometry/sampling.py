@@ -1,29 +1,48 @@
 """OpenCV's resampling, for arrays of any number of bands and keeping their band axis."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
 from aerloom.arrays import Array
 
+_NATIVE_TYPES = "BHhfd"  # uint8, uint16, int16, float32 and float64
+
 
 def sample(image: Array, x: Array, y: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
     """Return the image at the points of two equally shaped arrays. Past its border, the border repeats."""
-    if x.ndim == 1:  # OpenCV's maps are limited to 32,767 a side
-        shape = len(x) // 1024 + 1, min(len(x) + 1, 1024)
+    if x.ndim < 2:  # OpenCV's maps are limited to 32,767 a side
+        shape = x.size // 1024 + 1, min(x.size + 1, 1024)
         folded = sample(image, np.resize(x, shape), np.resize(y, shape), interpolation)
-        return folded.reshape(-1, *image.shape[2:])[: len(x)]
-    if image.ndim == 3 and image.shape[2] > 4:
-        return np.dstack([sample(band, x, y, interpolation) for band in np.moveaxis(image, 2, 0)])
+        return folded.reshape(-1, *image.shape[2:])[: x.size].reshape(*x.shape, *image.shape[2:])
     x, y = np.asarray(x, np.float32), np.asarray(y, np.float32)
-    return cv2.remap(image, x, y, interpolation, borderMode=cv2.BORDER_REPLICATE).reshape(
-        *x.shape, *image.shape[2:]
+    return _by_opencv(lambda part: cv2.remap(part, x, y, interpolation, borderMode=cv2.BORDER_REPLICATE), image)
+
+
+def nearest(image: Array, x: Array, y: Array) -> Array:
+    """As `sample`, but exactly the nearest pixel's values."""
+    rows, columns = (
+        np.floor(axis + 0.5).astype(np.intp).clip(0, side - 1)
+        for axis, side in zip((y, x), image.shape, strict=False)
     )
+    return image[rows, columns]
 
 
 def resized(image: Array, shape: tuple[int, ...], interpolation: int = cv2.INTER_LINEAR) -> Array:
-    return cv2.resize(image, (shape[1], shape[0]), interpolation=interpolation).reshape(
-        *shape[:2], *image.shape[2:]
-    )
+    return _by_opencv(lambda part: cv2.resize(part, (shape[1], shape[0]), interpolation=interpolation), image)
+
+
+def _by_opencv(operation: Callable[[Array], Array], image: Array) -> Array:
+    """OpenCV takes at most four bands of a few types, and drops the axis of a single band."""
+    if image.ndim == 3 and image.shape[2] > 4:
+        return np.dstack([_by_opencv(operation, image[..., band]) for band in range(image.shape[2])])
+    if image.dtype.char in _NATIVE_TYPES:
+        result = operation(image)
+    else:
+        limits = np.iinfo(image.dtype)
+        result = np.rint(operation(image.astype(float))).clip(limits.min, limits.max).astype(image.dtype)
+    return result.reshape(*result.shape[:2], *image.shape[2:])
 
 
 def halved(image: Array) -> Array:
@@ -36,7 +55,7 @@ def blurred(image: Array, sigma: float) -> Array:
     if sigma > 3:
         return resized(blurred(halved(image), sigma / 2), image.shape)
     size = 2 * max(round(2.5 * sigma), 1) + 1
-    return cv2.GaussianBlur(image, (size, size), sigma).reshape(image.shape)
+    return _by_opencv(lambda part: cv2.GaussianBlur(part, (size, size), sigma), image)
 
 
 def local_mean(values: Array, weights: Array, sigma: float, doubt: float = 1e-4) -> Array:

@@ -60,6 +60,12 @@ class Window:
     def cells(self) -> Iterator[tuple[int, int]]:
         return ((column, row) for row in range(self.top, self.bottom) for column in range(self.left, self.right))
 
+    def centres(self, step: float) -> Array:
+        """Return the (rows, columns, 2) centres of the cells, in pixels of which `step` make a cell's side."""
+        return (
+            np.dstack(np.meshgrid(range(self.left, self.right), range(self.top, self.bottom))) + 0.5
+        ) * step - 0.5
+
     def within(self, outer: "Window") -> tuple[slice, slice]:
         """Return the index of this window in an array that covers `outer`."""
         return slice(self.top - outer.top, self.bottom - outer.top), slice(

@@ -105,8 +105,13 @@ def _directions(smooth: Array, points: Array) -> Array:
 def _describe(smooth: Array, points: Array, directions: Array) -> Array:
     spectrum = _patches(smooth, points, directions, PATCH_SAMPLES) @ _cosine_basis()
     # As in RootSIFT, the square root keeps one strong edge from deciding the match.
-    spectrum = np.copysign(np.sqrt(np.abs(spectrum)), spectrum)
-    return np.rint(spectrum * (127 / (np.linalg.norm(spectrum, axis=1, keepdims=True) + 1e-9))).astype(np.int8)
+    return quantised(np.copysign(np.sqrt(np.abs(spectrum)), spectrum))
+
+
+def quantised(descriptors: Array) -> Array:
+    return np.rint(descriptors * (127 / (np.linalg.norm(descriptors, axis=1, keepdims=True) + 1e-9))).astype(
+        np.int8
+    )
 
 
 def _patches(smooth: Array, points: Array, directions: Array, samples: int) -> Array:

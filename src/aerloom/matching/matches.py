@@ -15,24 +15,24 @@ NARROWEST_SPREAD = 0.005
 MOST_ZOOM, MOST_SKEW = 4.5, 2.5
 
 
-def match_keypoints(first: Keypoints, second: Keypoints) -> Array:
+def match_keypoints(first: Keypoints, second: Keypoints, ratio: float = DISTANCE_RATIO) -> Array:
     """Return (n, 2) indexes of keypoints that resemble each other clearly more than any other."""
     found = [np.empty((0, 2), np.intp)]
     for dark in (False, True):
         ours, theirs = np.flatnonzero(first.dark == dark), np.flatnonzero(second.dark == dark)
         if len(ours) and len(theirs) > 1:
-            rows, columns = _nearest(first.descriptors[ours], second.descriptors[theirs])
+            rows, columns = _nearest(first.descriptors[ours], second.descriptors[theirs], ratio)
             found.append(np.column_stack([ours[rows], theirs[columns]]))
     return np.concatenate(found)
 
 
-def _nearest(ours: Array, theirs: Array) -> tuple[Array, Array]:
+def _nearest(ours: Array, theirs: Array, ratio: float) -> tuple[Array, Array]:
     likeness = (ours * np.float32(127**-2)) @ theirs.astype(np.float32).T
     each, best = np.arange(len(ours)), likeness.argmax(axis=1)
     highest = likeness[each, best]
     likeness[each, best] = -1
     runner_up = likeness[each, likeness.argmax(axis=1)]
-    clear = np.flatnonzero((1 - highest < DISTANCE_RATIO**2 * (1 - runner_up)) & (highest > runner_up))
+    clear = np.flatnonzero((1 - highest < ratio**2 * (1 - runner_up)) & (highest > runner_up))
     clear = clear[np.argsort(-highest[clear], kind="stable")]
     clear = clear[np.unique(best[clear], return_index=True)[1]]
     return clear, best[clear]

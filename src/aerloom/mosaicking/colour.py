@@ -99,8 +99,7 @@ def _in_blocks(view: View, lattice: Lattice) -> _Blocks:
         usable &= means.max(axis=2) < NEAR_WHITE * np.iinfo(view.pixels.dtype).max
 
     placement, lens = view.placement, view.placement.camera.lens
-    indexes = np.dstack(np.meshgrid(range(window.left, window.right), range(window.top, window.bottom)))
-    places = lattice.to_places((indexes + 0.5) * BLOCK_CELLS - 0.5)
+    places = lattice.to_places(window.centres(BLOCK_CELLS))
     x, y, _, _ = placement.look(places[..., 0], places[..., 1])
     radial = np.minimum((x * x + y * y) / (lens.half_width**2 + lens.half_height**2), 1.1)
     away = places - placement.camera.position[:2]

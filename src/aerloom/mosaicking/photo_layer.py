@@ -14,7 +14,7 @@ from aerloom.mosaicking.blending import Gain
 from aerloom.mosaicking.patchwork import NOBODY
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.views import Lattice
-from aerloom.rendering.layers import Nodes
+from aerloom.rendering.layers import Nodes, Source
 
 SEAM_SMOOTHING_CELLS = 0.8
 REACH_CELLS = 3  # of a photo's weight beyond its own cells
@@ -45,10 +45,10 @@ class PhotoLayer:
             x * side + (photo.width - 1) / 2, y * side + (photo.height - 1) / 2, margin, self._weight(cells), gain
         )
 
-    def read(self, coarsest: float, rows: int) -> tuple[Array, int]:
+    def read(self, window: Window, coarsest: float) -> Source:
         photo, shrink = self.placement.shot.photo, cheapest_shrink(coarsest, 1)
         try:
-            return decode(photo, shrink, rows), shrink
+            return Source(decode(photo, shrink, max(window.bottom, 1)), (0, 0), (shrink, shrink))
         except InputError as error:
             raise InputError(f"{photo.path} changed or vanished during the run.") from error
 

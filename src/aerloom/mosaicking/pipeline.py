@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pyproj import CRS
 
-from aerloom.errors import InputError
 from aerloom.formats.cog import CogWriter
+from aerloom.formats.tiff import map_tags
 from aerloom.formats.tile_codecs import TileCodec
 from aerloom.geometry.grid import MapGrid, parse_crs, require_crs_covers
 from aerloom.mosaicking.composition import Composition, compose
@@ -22,7 +22,7 @@ from aerloom.mosaicking.telemetry import read_telemetry
 from aerloom.rendering.renderer import Rendered, render
 from aerloom.reporting.pages import embed_picture, write_page
 from aerloom.reporting.records import write_record
-from aerloom.runtime.outputs import require_writable, written_together
+from aerloom.runtime.outputs import report_paths, require_no_input, require_writable, written_together
 from aerloom.runtime.workers import Progress, Workers, local_workers
 
 PathLike = str | os.PathLike[str]
@@ -57,10 +57,11 @@ def mosaic(
     """
     started = time.perf_counter()
     sources = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
-    outputs = output_paths(Path(output))
+    outputs = report_paths(Path(output))
     require_writable(outputs, overwrite)
     intake = take_in(sources)
-    map_crs, codec = _check_request(intake, outputs[0], gsd, crs, compress)
+    require_no_input(outputs, intake.names)
+    map_crs, codec = _check_request(intake, gsd, crs, compress)
 
     with local_workers(workers, progress) as pool:
         survey = survey_flight(intake, pool)
@@ -70,7 +71,7 @@ def mosaic(
         with written_together(outputs) as (map_draft, record_draft, report_draft):
             overlays = pool.executor.submit(draw_overlays, survey, composition, grid, intake.names)
             rendered = _write_map(map_draft, composition, grid, codec, pool)
-            picture = pool.executor.submit(embed_picture, rendered.preview.pixels, rendered.preview.valid)
+            picture = pool.executor.submit(embed_picture, *rendered.preview)
             record = make_record(intake, survey, composition, grid, codec, rendered.valid_pixels, outputs[0].name)
             record["seconds"] = round(time.perf_counter() - started, 2)
             write_record(record_draft, record)
@@ -79,18 +80,10 @@ def mosaic(
     return Mosaic(record, *outputs)
 
 
-def output_paths(output: Path) -> list[Path]:
-    if output.suffix.lower() not in (".tif", ".tiff"):
-        raise InputError(f"The map is a GeoTIFF, so its name must end in .tif, unlike {output}.")
-    return [output, output.with_suffix(".report.json"), output.with_suffix(".report.html")]
-
-
 def _check_request(
-    intake: Intake, output: Path, gsd: float | None, crs: str | int | CRS | None, compress: str | None
+    intake: Intake, gsd: float | None, crs: str | int | CRS | None, compress: str | None
 ) -> tuple[CRS, TileCodec]:
     """Settle the options against the photos' tags, so that a mistake costs no waiting."""
-    if output.exists() and any(path.exists() and output.samefile(path) for path in intake.names):
-        raise InputError(f"{output} is one of the inputs, and inputs are never overwritten; choose another name.")
     require_two_photos(len(intake.photos), intake.names, intake.skipped)
     telemetry = read_telemetry(intake.photos)
     require_sensible_gsd(gsd, telemetry)
@@ -101,7 +94,7 @@ def _check_request(
 
 def _write_map(path: Path, composition: Composition, grid: MapGrid, codec: TileCodec, pool: Workers) -> Rendered:
     with tempfile.TemporaryFile(dir=path.parent) as spool, path.open("wb") as file:
-        writer = CogWriter(grid, codec, spool)
+        writer = CogWriter((grid.height, grid.width), map_tags(grid), codec, spool)
         rendered = render(composition.layers(grid), writer, node_spacing_px(grid, composition.lattice), pool)
         writer.write(file)
     return rendered

@@ -1,5 +1,6 @@
 """What the renderer needs to know about a source."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,8 +15,18 @@ class Nodes:
     x: Array  # where to look in the source, in its pixels at full size
     y: Array
     margin: Array  # positive where the source is valid, passing smoothly through 0 at its edge
-    weight: Array  # the layers' weights add up to 1 wherever one of them is valid
-    gain: Array  # (rows, columns, bands)
+    weight: Array | None = None  # with other layers: the weights add up to 1 wherever one of them is valid
+    gain: Array | None = None  # (rows, columns, bands); only with a weight
+
+
+@dataclass(frozen=True)
+class Source:
+    """Some of a source's pixels."""
+
+    pixels: Array
+    corner: tuple[int, int]  # the column and row at full size where they start
+    scale: tuple[float, float]  # how many pixels at full size each spans
+    valid: Array | None = None  # for each value; None if all are
 
 
 class Layer(Protocol):
@@ -26,8 +37,6 @@ class Layer(Protocol):
     def nodes(self, columns: Array, rows: Array) -> Nodes:
         """Evaluate the warp at every crossing of these output columns and rows."""
 
-    def read(self, coarsest: float, rows: int) -> tuple[Array, int]:
-        """Return the source's pixels and the factor, at most `coarsest` or else 1, by which they are shrunk.
-
-        Only the first `rows` of the full size are needed.
-        """
+    @property
+    def read(self) -> Callable[[Window, float], Source]:
+        """Takes the window of the source that is needed, and how many times coarser than full size will do."""

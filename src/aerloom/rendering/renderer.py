@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aerloom.arrays import Array
 from aerloom.formats.cog import TILE_PX, CogWriter
 from aerloom.geometry.windows import Window
 from aerloom.rendering.layers import Layer
@@ -26,13 +27,15 @@ Delivery = tuple[Iterable[Key], list[Piece]]  # the tiles that were waiting for 
 @dataclass(frozen=True)
 class Rendered:
     valid_pixels: int
-    preview: Piece  # the whole raster, shrunk
+    preview: tuple[Array, ...]  # the whole raster shrunk, and its mask; empty unless asked for
 
 
-def render(layers: Sequence[Layer], writer: CogWriter, node_px: int, workers: Workers) -> Rendered:
+def render(
+    layers: Sequence[Layer], writer: CogWriter, node_px: int, workers: Workers, preview: bool = True
+) -> Rendered:
     """Paint the layers into the writer. Warps are evaluated every `node_px` pixels, a power of two."""
     jobs = _in_sweep_order(layers, Window(0, 0, *writer.shapes[0][::-1]))
-    painted = workers.stream(lambda job: paint(*job, node_px), jobs)
+    painted = workers.stream(lambda job: paint(*job, node_px, writer.codec), jobs)
     touched = [list(area.in_blocks(TILE_PX).cells()) for _, area in jobs]
     deliveries: Iterable[Delivery] = zip(touched, workers.counted("Rendering", painted, len(jobs)), strict=True)
     awaited = Counter(key for keys in touched for key in keys)
@@ -46,7 +49,7 @@ def render(layers: Sequence[Layer], writer: CogWriter, node_px: int, workers: Wo
             return *job, finish_tile(*job, writer.codec)
 
         for key, pieces, tile in workers.stream(finish, complete, spare=16 if level == 0 else 2):
-            if level == preview_level:
+            if preview and level == preview_level:
                 preview_pieces.extend(pieces)
             if tile:
                 writer.add(level, *key, tile.pixels, tile.mask)
@@ -58,10 +61,13 @@ def render(layers: Sequence[Layer], writer: CogWriter, node_px: int, workers: Wo
         awaited = Counter(_parent(key) for key in awaited)
     for _ in deliveries:
         pass
+    if not preview:
+        return Rendered(valid_counts[0], ())
     whole = Window(0, 0, *writer.shapes[preview_level][::-1])
     padded = add_up(whole.in_blocks(TILE_PX).scaled(TILE_PX), preview_pieces)
-    part = whole.within(padded.window)
-    return Rendered(valid_counts[0], Piece(whole, padded.pixels[part], padded.valid[part]))
+    return Rendered(
+        valid_counts[0], (padded.pixels[whole.within(padded.window)], padded.valid[whole.within(padded.window)])
+    )
 
 
 def _in_sweep_order(layers: Sequence[Layer], whole: Window) -> list[tuple[Layer, Window]]:

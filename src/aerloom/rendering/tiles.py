@@ -32,7 +32,10 @@ def add_up(window: Window, pieces: list[Piece]) -> Piece:
     valid = np.zeros(window.shape, np.uint8)
     for piece in pieces:
         part = piece.window.within(window)
-        cv2.add(pixels[part], piece.pixels, dst=pixels[part])
+        if piece.weighted:
+            cv2.add(pixels[part], piece.pixels, dst=pixels[part])
+        else:
+            pixels[part] = piece.pixels
         valid[part] |= piece.valid
     return Piece(window, pixels, valid)
 
@@ -44,9 +47,11 @@ def finish_tile(key: Key, pieces: list[Piece], codec: TileCodec) -> Tile | None:
     pixels, valid, count = whole.pixels, whole.valid, cv2.countNonZero(whole.valid)
     smaller_valid = valid[::2, ::2]
     if count < valid.size:
-        pixels = cv2.copyTo(pixels, valid).reshape(pixels.shape)
+        np.copyto(pixels, codec.nodata or 0, "unsafe", where=(valid == 0)[..., None])
         smaller_valid = valid[::2, ::2] & valid[1::2, ::2] & valid[::2, 1::2] & valid[1::2, 1::2]
-    shrunk = Piece(Window.of_block(*key, TILE_PX // 2), halved(pixels), smaller_valid.copy())
+    has_gaps = codec.nodata is not None and (pixels == codec.nodata).any()
+    smaller = pixels[::2, ::2].copy() if codec.nearest or has_gaps else halved(pixels)
+    shrunk = Piece(Window.of_block(*key, TILE_PX // 2), smaller, smaller_valid.copy())
     if count < valid.size and codec.name == "jpeg":
         _fill_blocks(pixels, valid)
     return Tile(key, codec.encode(pixels), encode_mask(valid), count, shrunk)

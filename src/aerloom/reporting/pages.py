@@ -38,11 +38,17 @@ def write_page(path: Path, template: str, content: Mapping[str, object]) -> None
 
 def embed_picture(pixels: Array, valid: Array) -> Picture:
     """Show the first three bands, or the first as grey. Types other than 8 bits are stretched to fit."""
-    pixels = pixels[..., :3] if pixels.shape[2] >= 3 else np.repeat(pixels[..., :1], 3, axis=2)
+    pixels, space = (pixels[..., :3], "RGB") if pixels.shape[2] >= 3 else (pixels[..., :1], "GRAY")
     if pixels.dtype != np.uint8:
-        low, high = np.nanpercentile(pixels[valid > 0][::7], [0.5, 99.5])
+        low, high = (
+            np.nanpercentile(pixels[::3, ::3][valid[::3, ::3] > 0], [0.5, 99.5])
+            if valid[::3, ::3].any()
+            else (0, 1)
+        )
         pixels = np.clip(np.nan_to_num((pixels - low) * 255 / max(high - low, 1e-12)), 0, 255).astype(np.uint8)
-    jpeg = simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), PICTURE_QUALITY, colorsubsampling="420")
+    jpeg = simplejpeg.encode_jpeg(
+        np.ascontiguousarray(pixels), PICTURE_QUALITY, space, "420" if space == "RGB" else "Gray"
+    )
     mask = cv2.imencode(".png", valid, [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
     return Picture(_data_url("jpeg", jpeg), _data_url("png", mask))
 

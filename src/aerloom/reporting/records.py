@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from aerloom.errors import InputError
+
 Record = dict[str, Any]
 
 
@@ -13,3 +15,17 @@ def record_text(record: Record) -> str:
 
 def write_record(path: Path, record: Record) -> None:
     path.write_text(record_text(record) + "\n", encoding="ascii")
+
+
+def read_record(path: Path, job: str, newest_format: int) -> Record:
+    try:
+        record = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {str(error.strerror).lower()}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON; name the .report.json that `aerloom {job}` wrote.") from error
+    if not isinstance(record, dict) or record.get("job") != job:
+        raise InputError(f"{path} is not a record of `aerloom {job}`.")
+    if record.get("format") not in range(1, newest_format + 1):
+        raise InputError(f"{path} has format {record.get('format')}, which needs a newer Aerloom.")
+    return record

@@ -1,13 +1,30 @@
 """Outputs that appear whole or not at all."""
 
+import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from aerloom.errors import InputError
+
+
+def report_paths(output: Path) -> list[Path]:
+    """Return a GeoTIFF's path with those of its record and its report."""
+    if output.suffix.lower() not in (".tif", ".tiff"):
+        raise InputError(f"The output is a GeoTIFF, so its name must end in .tif, unlike {output}.")
+    return [output, output.with_suffix(".report.json"), output.with_suffix(".report.html")]
+
+
+def require_no_input(paths: Sequence[Path], inputs: Iterable[Path]) -> None:
+    existing = [path for path in paths if os.path.exists(path)]  # noqa: PTH110 - Path.exists raises on long names
+    for source in inputs if existing else ():
+        if os.path.exists(source) and any(path.samefile(source) for path in existing):  # noqa: PTH110
+            raise InputError(
+                f"{source} is one of the inputs, and inputs are never overwritten; choose another name."
+            )
 
 
 def require_writable(paths: Sequence[Path], overwrite: bool) -> None:

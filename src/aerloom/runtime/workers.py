@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from aerloom.errors import InputError
 
@@ -51,21 +52,35 @@ class Workers:
 
 
 @contextmanager
-def local_workers(count: int | None = None, progress: Progress | None = None) -> Iterator[Workers]:
-    """Start a thread per core. OpenCV and BLAS keep to one thread meanwhile: theirs would only spin."""
-    if count is None:
-        count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if count < 1:
-        raise InputError(f"--workers must be 1 or more, not {count}.")
+def lean_libraries() -> Iterator[None]:
+    """Hold OpenCV and BLAS to one thread. On arrays of our size, or beside our own threads, theirs only spin."""
     # glibc gives large freed blocks back to the system, and each new array then pays for its pages again.
     # It stops doing so for blocks up to the largest that it has seen freed.
     np.empty(KEPT_BLOCK_BYTES, np.uint8)
     opencv_threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
-    executor = ThreadPoolExecutor(count, "aerloom")
     try:
-        with threadpool_limits(1):
-            yield Workers(executor, count, progress or (lambda stage, done, total: None))
+        with _thread_pools().limit(limits=1):
+            yield
     finally:
-        executor.shutdown(cancel_futures=True)
         cv2.setNumThreads(opencv_threads)
+
+
+@contextmanager
+def local_workers(count: int | None = None, progress: Progress | None = None) -> Iterator[Workers]:
+    """Start `count` threads, or one per core."""
+    if count is None:
+        count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if count < 1:
+        raise InputError(f"--workers must be 1 or more, not {count}.")
+    with lean_libraries():
+        executor = ThreadPoolExecutor(count, "aerloom")
+        try:
+            yield Workers(executor, count, progress or (lambda stage, done, total: None))
+        finally:
+            executor.shutdown(cancel_futures=True)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from aerloom.mosaicking.pipeline import mosaic, output_paths
+from aerloom.mosaicking.pipeline import mosaic
 from aerloom.mosaicking.record import Mosaic
 from aerloom.reporting.records import Record
-from aerloom.runtime.outputs import require_folder, require_writable
+from aerloom.runtime.outputs import report_paths, require_folder, require_writable
 from aerloom.runtime.workers import Progress
 from aerloom.simulation.accuracy import measure_against_truth
 from aerloom.simulation.flight import simulate_flight
@@ -39,7 +39,7 @@ def demo(
     """Simulate a flight into `folder`/photos, make `folder`/map.tif from it, and measure the map's error."""
     output = Path(folder, "map.tif")
     require_folder(output.parent)
-    require_writable(output_paths(output), overwrite)
+    require_writable(report_paths(output), overwrite)
     flight = simulate_flight(
         Path(folder, "photos"), gps_noise=GPS_NOISE_M, workers=workers, overwrite=overwrite, progress=progress
     )

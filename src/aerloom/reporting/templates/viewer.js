@@ -2,7 +2,7 @@
 (() => {
   const viewer = document.querySelector(".viewer");
   const svg = viewer.querySelector("svg");
-  const { width, height, gsd_m: gsd, bounds } = JSON.parse(viewer.dataset.map);
+  const { width, height, gsd_m: gsd, bounds, unit = "m" } = JSON.parse(viewer.dataset.map);
   const view = { x: 0, y: 0, step: 1 }; // the centre, and map pixels per screen pixel
   const fittingStep = () => 1.04 * Math.max(width / svg.clientWidth, height / svg.clientHeight);
 
@@ -14,7 +14,7 @@
     const metres = [5, 2, 1].map((digit) => digit * decade).find((length) => length <= longest);
     const bar = viewer.querySelector(".scale");
     bar.style.width = `${metres / gsd / view.step}px`;
-    bar.textContent = `${Number(metres.toPrecision(1))} m`;
+    bar.textContent = `${Number(metres.toPrecision(1))} ${unit}`;
   }
 
   function fit() {

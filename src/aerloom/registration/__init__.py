@@ -1,0 +1,1 @@
+"""The stages that align one image to another. `pipeline.register` lists them in order."""

@@ -1,0 +1,104 @@
+"""Tries the starts until one stands up to the judge."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from aerloom.errors import AlignmentError
+from aerloom.matching.correlation import Scorer
+from aerloom.registration.deformation import deformed
+from aerloom.registration.probing import Pair
+from aerloom.registration.refinement import Fit, finish, first_fit, glance
+from aerloom.registration.verdict import LEAST_EVIDENCE, Judgement, Quality, is_contested, judge, quality_of
+from aerloom.registration.warp import Warp
+
+GLANCED, FITTED = 10, 3
+OBVIOUS_GLANCE = 9.0
+RIVAL_SHARE = 0.75
+CONVINCING = 1.25  # times the strength that is just enough
+WIDE_OVERLAP = 0.7
+DISTINCT = 0.04  # of the overlap's side
+WORST_ERROR = 0.02
+
+
+def align(pair: Pair, rounds: Iterable[list[Warp]], scorer: Scorer, transform: str) -> tuple[Fit, Quality]:
+    """Raises AlignmentError, with the cause, unless the result can be trusted."""
+    judged: list[tuple[Judgement, Fit]] = []
+    for starts in rounds:
+        for warp in _promising(pair, starts, scorer):
+            if all(_distinct(fit, warp) for _, fit in judged) and (fit := first_fit(pair, warp, scorer)):
+                judged.append((judge(pair, fit.warp), fit))
+        judged.sort(key=lambda entry: -entry[0].evidence * min(entry[0].strength, 1))
+        if judged and _convincing(pair, *judged[0]):
+            break
+    if not judged or judged[0][0].evidence < 0.75 * LEAST_EVIDENCE:
+        raise _no_match(judged[0][0] if judged else Judgement(0, 0))
+    (first, rough), *others = judged
+    if any(
+        other.strength > 1 and other.evidence > RIVAL_SHARE * first.evidence and _distinct(rough, fit.warp)
+        for other, fit in others
+    ):
+        raise AlignmentError(
+            "The images fit in more than one way, as repeated patterns do; use a larger or more varied area."
+        )
+
+    fit = finish(pair, rough, scorer, transform)
+    if fit.kind == "deformable":
+        fit = deformed(pair, fit, scorer)
+    # A field can be bent to fit anything, so it is the warp beneath it that is judged.
+    final = judge(pair, replace(fit.warp, field=None))
+    judgement = max(first, final, key=lambda judgement: judgement.strength) if fit.warp.field else final
+    if judgement.strength < 1 and first.strength >= 1 and transform not in ("auto", "deformable"):
+        raise AlignmentError(f"The images match, but no {transform} fits them; leave out --transform.")
+    if judgement.strength < 1:
+        raise _no_match(judgement)
+    if transform != "deformable" and is_contested(pair, replace(fit.warp, field=None), fit.overlap):
+        raise AlignmentError(
+            "The images also fit at a shift far from the best, as long lines or roofs seen from two sides do; mask those, or use a larger area."
+        )
+    quality = quality_of(fit, judgement)
+    if quality.error_px > max(WORST_ERROR * fit.overlap.side, 2 * fit.overlap.finest_step):
+        raise AlignmentError(
+            f"The images match only roughly or in part, to about {quality.error_px:.0f} px; mask what differs between them, such as clouds or tall things."
+        )
+    return fit, quality
+
+
+def _promising(pair: Pair, starts: list[Warp], scorer: Scorer) -> list[Warp]:
+    glances: list[tuple[float, Warp]] = []
+    for warp in starts[:GLANCED]:
+        glances.append(glance(pair, warp, scorer))
+        if len(glances) >= FITTED and max(score for score, _ in glances) > OBVIOUS_GLANCE:
+            break
+    glances.sort(key=lambda entry: -entry[0])
+    return [
+        warp
+        for score, warp in glances[:FITTED]
+        if score > max(RIVAL_SHARE * glances[0][0], 4.5) or len(starts) == 1
+    ]
+
+
+def _distinct(fit: Fit, warp: Warp) -> bool:
+    points = fit.overlap.points[:: len(fit.overlap.points) // 20 + 1]
+    return bool(
+        np.hypot(*(warp.to_reference(fit.warp.to_moving(points)) - points).T).mean() > DISTINCT * fit.overlap.side
+    )
+
+
+def _convincing(pair: Pair, judgement: Judgement, fit: Fit) -> bool:
+    """A small overlap may be one repetition of a pattern, so the search goes on in case a better one exists."""
+    smaller_side = min(pair.reference.extent, pair.moving.extent / fit.overlap.zoom)
+    wide = fit.overlap.side > WIDE_OVERLAP * smaller_side or fit.warp.location is not None
+    return judgement.strength > (CONVINCING if wide else 2.5 * CONVINCING)
+
+
+def _no_match(judgement: Judgement) -> AlignmentError:
+    if judgement.evidence >= LEAST_EVIDENCE:
+        return AlignmentError(
+            "The images fit about equally well at several shifts, as stripes or rows do; use a more varied area."
+        )
+    return AlignmentError(
+        f"The images show no structure in common (the best fit's evidence is {judgement.evidence:.1f}, and {LEAST_EVIDENCE:g} is needed); "
+        "check that they cover the same ground, or choose other bands."
+    )

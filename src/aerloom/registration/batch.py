@@ -1,0 +1,54 @@
+"""Several rasters in one call, where one failure does not stop the rest."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from aerloom.errors import AerloomError, InputError
+from aerloom.formats.rasters import RasterLike
+from aerloom.registration.delivery import Delivery
+from aerloom.registration.result import Registration
+from aerloom.runtime.outputs import require_folder
+
+
+@dataclass(frozen=True)
+class Outcome:
+    source: str
+    output: Path
+    registration: Registration | None
+    error: AerloomError | None
+
+
+def write_each(
+    sources: Sequence[str],
+    output: Path,
+    align: Callable[[str], tuple[Registration, str | None]],
+    delivery: Delivery,
+    keep: list[RasterLike],
+) -> Iterator[Outcome]:
+    """Align and write each source. With several, `output` is a folder. No file in `keep` is ever replaced.
+
+    `align` returns a source's registration, and the raster to write if that is not the one it was made from.
+    """
+    for source, path in zip(sources, _outputs(sources, output), strict=True):
+        try:
+            delivery.checked_paths(path, [*sources, *keep])
+            registration, raster = align(source)
+            registration.write(path, raster=raster, **asdict(delivery))
+            yield Outcome(source, path, registration, None)
+        except AerloomError as error:
+            yield Outcome(source, path, None, error)
+
+
+def _outputs(sources: Sequence[str], output: Path) -> list[Path]:
+    if len(sources) == 1 and not output.is_dir():
+        return [output]
+    if output.suffix.lower() in (".tif", ".tiff") and not output.is_dir():
+        raise InputError(f"With several rasters, -o must name a folder, not {output}.")
+    paths = [output / f"{Path(source).stem}.tif" for source in sources]
+    name, count = Counter(path.name.lower() for path in paths).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} of the rasters would be written as {name}; align them in separate calls.")
+    require_folder(output)
+    return paths

@@ -1,0 +1,81 @@
+"""The register job."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from aerloom.errors import AlignmentError
+from aerloom.formats.georeference import Georeference
+from aerloom.formats.rasters import RasterLike, open_raster, small_cache
+from aerloom.registration.alignment import align
+from aerloom.registration.greying import Band, choose_bands, read_grey
+from aerloom.registration.location import locate
+from aerloom.registration.masks import mask_out
+from aerloom.registration.methods import METHODS, check_names
+from aerloom.registration.picture import Picture
+from aerloom.registration.probing import Pair
+from aerloom.registration.result import Registration, Sources, TiePoints
+from aerloom.registration.starts import located_starts
+from aerloom.registration.verdict import agreeing_ties
+from aerloom.runtime.workers import lean_libraries
+
+Bands = Band | Sequence[Band] | None
+
+
+def register(
+    reference: RasterLike,
+    moving: RasterLike,
+    *,
+    method: str = "auto",
+    transform: str = "auto",
+    reference_bands: Bands = None,
+    moving_bands: Bands = None,
+    reference_mask: RasterLike | None = None,
+    moving_mask: RasterLike | None = None,
+) -> Registration:
+    """Find where the moving image lies on the reference, whatever sensors they come from.
+
+    Args:
+        reference: Anything that GDAL opens, or an array of height x width (x bands).
+        moving: The same.
+        method: auto, orientation, mind, cfog, hopc, rift, mutual-information, phase-correlation or sift.
+        transform: auto, translation, similarity, affine, homography or deformable.
+        reference_bands: The bands to match by, numbered from 1 or named. By default, the mean of all.
+        moving_bands: The same.
+        reference_mask: A raster on any grid that is not 0 where the reference must be ignored.
+        moving_mask: The same.
+
+    Raises:
+        InputError: An image or an option cannot be used.
+        AlignmentError: No alignment can be trusted; the message gives the cause.
+    """
+    method, transform = check_names(method, transform)
+    with lean_libraries(), small_cache():
+        ours, our_place, our_name = _prepare(reference, "reference", reference_bands, reference_mask)
+        theirs, their_place, their_name = _prepare(moving, "moving", moving_bands, moving_mask)
+        pair, located, chosen = Pair(ours, theirs), locate(our_place, their_place), METHODS[method]
+        starts = located_starts(pair, located, chosen.starts) if located else chosen.starts(pair)
+        try:
+            fit, quality = align(pair, starts, chosen.scorer, transform)
+        except AlignmentError as error:
+            if located and not pair.overlap(located):
+                raise AlignmentError(
+                    "The images do not overlap: their georeferencing says so, and their content has nothing in common."
+                ) from error
+            raise
+    found = replace(fit.warp, matrix=np.eye(3), field=None) if not fit.warp.field else fit.warp
+    ties = TiePoints(fit.ties.reference, found.to_moving(fit.ties.targets), fit.misses, agreeing_ties(fit))
+    names, sources = (our_name, their_name), Sources(reference, moving, pair)
+    return Registration(method, fit.kind, quality, ties, fit.warp, our_place, their_place, names, sources)
+
+
+def _prepare(
+    source: RasterLike, role: str, bands: Bands, mask: RasterLike | None
+) -> tuple[Picture, Georeference, str]:
+    with open_raster(source, role) as raster:
+        grey, place = read_grey(raster, choose_bands(raster, bands)), Georeference.of(raster.dataset)
+    if mask is not None:
+        mask_out(grey, place, mask)
+    return Picture.of(grey), place, Path(raster.name).name
