@@ -33,7 +33,9 @@ def row(name, printed):
 
 def methods(manifest, options):
     scorer = options.shared / "tools/score_register.py"
-    commands = {f"`{name}`": [sys.executable, scorer, manifest, f"method={name}"] for name in options.methods or METHODS}
+    commands = {
+        f"`{name}`": [sys.executable, scorer, manifest, f"method={name}"] for name in options.methods or METHODS
+    }
     for peer in ("sift", "simpleitk") if options.peers else ():
         commands[f"peer: {peer}"] = [options.peers, HERE / "peers/register_peers.py", scorer, manifest, peer]
     with ProcessPoolExecutor(options.jobs) as pool:
@@ -54,7 +56,11 @@ def strangers(manifest, pairs, options):
     within = [(a, b) for a, b in everything if a["set"] == b["set"] in DISTINCT_PLACES]
     across = [(a, b) for a, b in everything if a["set"] != b["set"]]
     random = np.random.default_rng(options.seed)
-    drawn = [kind[number] for kind in (within, across) for number in random.permutation(len(kind))[: options.strangers // 2]]
+    drawn = [
+        kind[number]
+        for kind in (within, across)
+        for number in random.permutation(len(kind))[: options.strangers // 2]
+    ]
     with ProcessPoolExecutor(options.jobs) as pool:
         paths = [(manifest.parent / a["reference"], manifest.parent / b["moving"]) for a, b in drawn]
         answers = list(filter(None, pool.map(accepted, paths, chunksize=10)))

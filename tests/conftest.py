@@ -1,5 +1,7 @@
+import subprocess
+
 import pytest
-from helpers import EXACT_GPS, copy_photos
+from helpers import COMMAND, EXACT_GPS, copy_photos
 from hypothesis import settings
 
 import aerloom
@@ -54,3 +56,11 @@ def refusal(make_map, tmp_path):
         return str(caught.value)
 
     return run
+
+
+@pytest.fixture
+def run(tmp_path):
+    def call(*arguments):
+        return subprocess.run([*COMMAND, *map(str, arguments)], cwd=tmp_path, capture_output=True, text=True)
+
+    return call

@@ -1,6 +1,7 @@
 """Ways to spoil a simulated flight as real ones are spoiled, and to look at the result."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from aerloom.simulation.accuracy import measure_against_truth
 from aerloom.simulation.tagging import gps_tags
 
 SHARED = Path(__file__).parents[2] / "shared"
+COMMAND = [sys.executable, "-m", "aerloom"]
 EXACT_GPS = {"gps_noise": 0, "altitude_noise": 0}
 
 

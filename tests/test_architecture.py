@@ -9,7 +9,8 @@ import aerloom
 LAYERS = [
     ["cli"],
     ["simulation"],
-    ["mosaicking"], ["registration"],
+    ["mosaicking"],
+    ["registration"],
     ["rendering", "reporting", "matching"],
     ["formats"],
     ["runtime", "geometry"],

@@ -14,11 +14,17 @@ class NoAnswer(Exception):
 
 
 def sift(reference, moving):
-    (ours, our_descriptors), (theirs, their_descriptors) = (cv2.SIFT.create().detectAndCompute(image, None) for image in (reference, moving))
+    (ours, our_descriptors), (theirs, their_descriptors) = (
+        cv2.SIFT.create().detectAndCompute(image, None) for image in (reference, moving)
+    )
     if min(len(ours), len(theirs)) < 4:
         raise NoAnswer
     candidates = cv2.BFMatcher().knnMatch(their_descriptors, our_descriptors, 2)
-    matches = [(theirs[best.queryIdx].pt, ours[best.trainIdx].pt) for best, other in candidates if best.distance < 0.8 * other.distance]
+    matches = [
+        (theirs[best.queryIdx].pt, ours[best.trainIdx].pt)
+        for best, other in candidates
+        if best.distance < 0.8 * other.distance
+    ]
     matrix = cv2.estimateAffine2D(*np.float32(matches).transpose(1, 0, 2).copy())[0] if len(matches) >= 4 else None
     if matrix is None:
         raise NoAnswer
@@ -36,7 +42,9 @@ def simpleitk(reference, moving):
     method.SetShrinkFactorsPerLevel([4, 2, 1])
     method.SetSmoothingSigmasPerLevel([2, 1, 0])
     centred = sitk.CenteredTransformInitializerFilter.GEOMETRY
-    method.SetInitialTransform(sitk.CenteredTransformInitializer(fixed, floating, sitk.Similarity2DTransform(), centred))
+    method.SetInitialTransform(
+        sitk.CenteredTransformInitializer(fixed, floating, sitk.Similarity2DTransform(), centred)
+    )
     try:
         inverse = method.Execute(fixed, floating).GetInverse()
     except RuntimeError as error:

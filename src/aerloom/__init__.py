@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from aerloom.mosaicking.pipeline import mosaic
     from aerloom.mosaicking.record import Mosaic
     from aerloom.registration.evaluation import evaluate_image, evaluate_pair
-    from aerloom.reporting import metrics
     from aerloom.registration.pipeline import register
     from aerloom.registration.result import Registration
+    from aerloom.reporting import metrics
     from aerloom.simulation.demo import demo
     from aerloom.simulation.flight import simulate_flight
 
@@ -22,7 +22,11 @@ __all__ = [
     "InputError",
     "Mosaic",
     "Registration",
-    "demo", "evaluate_image", "evaluate_pair", "metrics", "mosaic",
+    "demo",
+    "evaluate_image",
+    "evaluate_pair",
+    "metrics",
+    "mosaic",
     "register",
     "simulate_flight",
 ]

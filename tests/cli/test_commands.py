@@ -2,20 +2,9 @@ import json
 import os
 import signal
 import subprocess
-import sys
 
 import pytest
-from helpers import copy_photos
-
-COMMAND = [sys.executable, "-m", "aerloom"]
-
-
-@pytest.fixture
-def run(tmp_path):
-    def call(*arguments):
-        return subprocess.run([*COMMAND, *map(str, arguments)], cwd=tmp_path, capture_output=True, text=True)
-
-    return call
+from helpers import COMMAND, copy_photos
 
 
 def test_a_log_gets_plain_lines_and_standard_output_only_the_record(run, flight, tmp_path):

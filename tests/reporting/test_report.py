@@ -10,6 +10,7 @@ from helpers import copy_photos, rewrite
 from PIL import Image
 from PIL.ExifTags import Base
 from playwright.sync_api import sync_playwright
+from scenes import UTM, ground, moved, save
 
 import aerloom
 
@@ -38,7 +39,13 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, result):
+def page(opened, result):
+    return opened(result.report_path)
+
+
+@pytest.fixture
+def opened(browser):
+    """Open a page offline. It must raise no error and ask for nothing."""
     page, troubles = browser.new_page(viewport={"width": 1200, "height": 800}, offline=True), []
     for event in ("pageerror", "console", "dialog"):
         page.on(event, lambda trouble: troubles.append(str(trouble)))
@@ -48,8 +55,7 @@ def page(browser, result):
             request.url.startswith("data:") or request.is_navigation_request() or troubles.append(request.url)
         ),
     )
-    page.goto(result.report_path.as_uri())
-    yield page
+    yield lambda path: page.goto(path.as_uri()) and page
     page.close()
     assert troubles == []
 
@@ -106,3 +112,23 @@ def test_names_and_tags_stay_text(page, result):
     assert ODD_CAMERA in page.inner_text("main")
     assert "A " + ODD_NAME in page.locator("#footprints title").all_text_contents()
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
+
+
+def test_a_registration_is_shown_before_and_after(opened, tmp_path):
+    moving = save(tmp_path / ODD_NAME.replace(".jpg", ".tif"), ground(), **moved(UTM, 9, 6))
+    aerloom.register(save(tmp_path / "reference.tif", ground(), **UTM), moving).write(tmp_path / "out.tif")
+    page = opened(tmp_path / "out.report.html")
+    assert moving.name in page.inner_text("main")
+    page.check("[value=swipe]")
+    page.fill("[name=amount]", "1")
+    reference = middle_of_the_map(page)
+    for mode in ("swipe", "checkerboard"):
+        page.check(f"[value={mode}]")
+        page.fill("[name=amount]", "0.3")
+        differences = {}
+        for stage in ("before", "after"):
+            page.check(f"[value={stage}]")
+            differences[stage] = np.abs(middle_of_the_map(page) - reference).mean()
+        assert differences["after"] < 1 < 5 < differences["before"]
+    page.check("[data-layer=ties]")
+    assert np.abs(middle_of_the_map(page) - reference)[..., 0].max() > 100

@@ -12,8 +12,8 @@ import click
 from aerloom import AerloomError, __version__
 from aerloom.cli.console import exit_status
 from aerloom.cli.demo import demo
-from aerloom.cli.mosaic import mosaic
 from aerloom.cli.evaluate import evaluate
+from aerloom.cli.mosaic import mosaic
 from aerloom.cli.register import apply, register
 from aerloom.cli.simulate import simulate
 

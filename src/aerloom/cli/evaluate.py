@@ -37,5 +37,11 @@ def pair(as_json: bool, **options: Any) -> None:
 def _show(record: dict[str, Any], as_json: bool) -> None:
     from aerloom.reporting.records import record_text
 
-    figures = {name: float("inf") if value is None else value for name, value in record.items() if name not in ("format", "job")}
-    click.echo(record_text(record) if as_json else "\n".join(f"{name:24} {value:.5g}" for name, value in figures.items()))
+    figures = {
+        name: float("inf") if value is None else value
+        for name, value in record.items()
+        if name not in ("format", "job")
+    }
+    click.echo(
+        record_text(record) if as_json else "\n".join(f"{name:24} {value:.5g}" for name, value in figures.items())
+    )

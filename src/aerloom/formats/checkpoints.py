@@ -31,11 +31,19 @@ def read_checkpoints(path: Path) -> Array:
             continue
         values = [number(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")) for cell in cells]
         is_title = not rows and order is None and sum(value is not None for value in values) < 3
+        if is_title and len(cells) == len(COLUMNS) and all(re.search("[xy]", name) for name in names):
+            raise InputError(
+                f"The header on line {line_number} of {path} must name {', '.join(COLUMNS)}, so that their "
+                "order is clear."
+            )
         if not cells or line.lstrip().startswith("#") or is_title:
             continue
         row = [values[column] for column in order or range(width) if column < len(values)]
         if len(cells) > width or len(row) < len(COLUMNS) or None in row:
-            raise InputError(f"Line {line_number} of {path} is not a checkpoint: it needs the numbers {', '.join(COLUMNS)}, and a header if there are more columns.")
+            raise InputError(
+                f"Line {line_number} of {path} is not a checkpoint: it needs the numbers "
+                f"{', '.join(COLUMNS)}, and a header if there are more columns."
+            )
         rows.append(row)
     if not rows:
         raise InputError(f"{path} holds no checkpoints; each row needs {', '.join(COLUMNS)}.")
@@ -44,7 +52,8 @@ def read_checkpoints(path: Path) -> Array:
 
 def _cells(line: str) -> list[str]:
     """Commas separate only where nothing else does, since they may be decimal commas."""
-    separator = next((mark for mark in ";\t|," if mark in line), " ")
+    spaced = " " if re.search(r"\d +-?\d", line) and ", " not in line else ","
+    separator = next((mark for mark in (";", "\t", "|", spaced) if mark in line), " ")
     row = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True), [])
     cells = [cell.strip() for cell in row]
     while cells and not cells[-1]:

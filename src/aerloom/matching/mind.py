@@ -20,9 +20,9 @@ def describe(grey: Array) -> Array:
         )
         for x, y in NEIGHBOURS
     ]
-    variance = np.mean(distances, axis=0)
+    variance = sum(distances) / np.float32(len(distances))
     variance += 0.05 * float(np.mean(cv2.patchNaNs(np.sqrt(variance)))) ** 2 + 1e-6
     likeness = [np.exp(-distance / variance) for distance in distances]
     # Centred, so that flat and unknown ground add nothing to a correlation.
-    mean = np.mean(likeness, axis=0)
+    mean = sum(likeness) / np.float32(len(likeness))
     return cv2.merge([cv2.patchNaNs(channel - mean) for channel in likeness])

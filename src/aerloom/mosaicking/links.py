@@ -25,7 +25,7 @@ class Link:
 def try_link(
     photos: tuple[int, int], keypoints: list[Keypoints], lenses: list[Lens], first_key: int = 0
 ) -> Link | None:
-    keys = match_keypoints(*keypoints)
+    keys = match_keypoints(keypoints[0], keypoints[1])
     points = np.stack([found.points[keys[:, side]] for side, found in enumerate(keypoints)], axis=1)
     # What stays put between photos is on the camera: dust, a date stamp, the landing gear.
     moved = np.hypot(*(points[:, 0] - points[:, 1]).T) > LEAST_MOTION

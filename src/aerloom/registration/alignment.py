@@ -19,21 +19,16 @@ RIVAL_SHARE = 0.75
 CONVINCING = 1.25  # times the strength that is just enough
 WIDE_OVERLAP = 0.7
 DISTINCT = 0.04  # of the overlap's side
+HOPEFUL = 0.75  # of the evidence needed; refining may bring the rest
+LEAST_BENT_EVIDENCE = 12.0
 WORST_ERROR = 0.02
 
 
 def align(pair: Pair, rounds: Iterable[list[Warp]], scorer: Scorer, transform: str) -> tuple[Fit, Quality]:
     """Raises AlignmentError, with the cause, unless the result can be trusted."""
-    judged: list[tuple[Judgement, Fit]] = []
-    for starts in rounds:
-        for warp in _promising(pair, starts, scorer):
-            if all(_distinct(fit, warp) for _, fit in judged) and (fit := first_fit(pair, warp, scorer)):
-                judged.append((judge(pair, fit.warp), fit))
-        judged.sort(key=lambda entry: -entry[0].evidence * min(entry[0].strength, 1))
-        if judged and _convincing(pair, *judged[0]):
-            break
-    if not judged or judged[0][0].evidence < 0.75 * LEAST_EVIDENCE:
-        raise _no_match(judged[0][0] if judged else Judgement(0, 0))
+    judged = _judged_fits(pair, rounds, scorer)
+    if not judged:
+        raise _no_match(Judgement(0, 0))
     (first, rough), *others = judged
     if any(
         other.strength > 1 and other.evidence > RIVAL_SHARE * first.evidence and _distinct(rough, fit.warp)
@@ -42,27 +37,72 @@ def align(pair: Pair, rounds: Iterable[list[Warp]], scorer: Scorer, transform: s
         raise AlignmentError(
             "The images fit in more than one way, as repeated patterns do; use a larger or more varied area."
         )
-
-    fit = finish(pair, rough, scorer, transform)
-    if fit.kind == "deformable":
-        fit = deformed(pair, fit, scorer)
-    # A field can be bent to fit anything, so it is the warp beneath it that is judged.
-    final = judge(pair, replace(fit.warp, field=None))
-    judgement = max(first, final, key=lambda judgement: judgement.strength) if fit.warp.field else final
-    if judgement.strength < 1 and first.strength >= 1 and transform not in ("auto", "deformable"):
-        raise AlignmentError(f"The images match, but no {transform} fits them; leave out --transform.")
-    if judgement.strength < 1:
-        raise _no_match(judgement)
-    if transform != "deformable" and is_contested(pair, replace(fit.warp, field=None), fit.overlap):
-        raise AlignmentError(
-            "The images also fit at a shift far from the best, as long lines or roofs seen from two sides do; mask those, or use a larger area."
-        )
+    fit, judgement = (
+        _bent(pair, judged, scorer)
+        if transform == "deformable"
+        else _finished(pair, first, rough, scorer, transform)
+    )
     quality = quality_of(fit, judgement)
     if quality.error_px > max(WORST_ERROR * fit.overlap.side, 2 * fit.overlap.finest_step):
         raise AlignmentError(
-            f"The images match only roughly or in part, to about {quality.error_px:.0f} px; mask what differs between them, such as clouds or tall things."
+            f"The images match only roughly or in part, to about {quality.error_px:.0f} px; "
+            "mask what differs between them, such as clouds or tall things."
         )
     return fit, quality
+
+
+def _judged_fits(pair: Pair, rounds: Iterable[list[Warp]], scorer: Scorer) -> list[tuple[Judgement, Fit]]:
+    """Return the rough fits, the best first. The rounds stop at one that convinces."""
+    judged: list[tuple[Judgement, Fit]] = []
+    for starts in rounds:
+        for warp in _promising(pair, starts, scorer):
+            # A start near a weak fit may still be the better one, as when the georeferencing is slightly off.
+            if all(_distinct(fit, warp) for judgement, fit in judged if judgement.strength > 1) and (
+                fit := first_fit(pair, warp, scorer)
+            ):
+                judged.append((judge(pair, fit.warp), fit))
+        judged.sort(key=lambda entry: -entry[0].evidence * min(max(entry[0].strength, 0.5), 1))
+        if judged and _convincing(pair, *judged[0]):
+            break
+    return judged
+
+
+def _finished(pair: Pair, first: Judgement, rough: Fit, scorer: Scorer, transform: str) -> tuple[Fit, Judgement]:
+    if first.evidence < HOPEFUL * LEAST_EVIDENCE:
+        raise _no_match(first)
+    fit = finish(pair, rough, scorer, transform)
+    stands = first.is_overwhelming and _apart(rough, fit.warp) < rough.ties.step
+    judgement = first if stands else judge(pair, fit.warp)
+    # Where a transform was asked for, a part of the images may well fit it while the rest lies far off.
+    if (
+        transform != "auto"
+        and first.strength >= 1
+        and (judgement.strength < 1 or judgement.evidence < first.evidence / 2)
+    ):
+        raise AlignmentError(f"The images match, but no {transform} fits them; leave out --transform.")
+    if judgement.strength < 1:
+        raise _no_match(judgement)
+    if not judgement.is_overwhelming and is_contested(pair, fit.warp, fit.overlap):
+        raise AlignmentError(
+            "The images also fit at a shift far from the best, as long lines or roofs seen from two sides do; "
+            "mask those, or use a larger area."
+        )
+    return deformed(pair, fit, scorer) if fit.kind == "deformable" else fit, judgement
+
+
+def _bent(pair: Pair, judged: list[tuple[Judgement, Fit]], scorer: Scorer) -> tuple[Fit, Judgement]:
+    """A strong deformation hides the evidence for any rigid warp, so the bent one may speak for itself.
+
+    But a field can be bent to fit chance too, so it needs much more.
+    """
+    for first, rough in judged[:2]:
+        fit = deformed(pair, replace(finish(pair, rough, scorer, "deformable"), kind="deformable"), scorer)
+        if first.strength >= 1:
+            return fit, first
+        judgement = judge(pair, fit.warp)
+        if judgement.evidence >= LEAST_BENT_EVIDENCE and judgement.strength >= 1:
+            return fit, judgement
+    raise _no_match(judged[0][0])
 
 
 def _promising(pair: Pair, starts: list[Warp], scorer: Scorer) -> list[Warp]:
@@ -79,11 +119,14 @@ def _promising(pair: Pair, starts: list[Warp], scorer: Scorer) -> list[Warp]:
     ]
 
 
-def _distinct(fit: Fit, warp: Warp) -> bool:
+def _apart(fit: Fit, warp: Warp) -> float:
+    """Return by how many of the reference's pixels two warps differ, on average."""
     points = fit.overlap.points[:: len(fit.overlap.points) // 20 + 1]
-    return bool(
-        np.hypot(*(warp.to_reference(fit.warp.to_moving(points)) - points).T).mean() > DISTINCT * fit.overlap.side
-    )
+    return float(np.hypot(*(warp.to_reference(fit.warp.to_moving(points)) - points).T).mean())
+
+
+def _distinct(fit: Fit, warp: Warp) -> bool:
+    return _apart(fit, warp) > DISTINCT * fit.overlap.side
 
 
 def _convincing(pair: Pair, judgement: Judgement, fit: Fit) -> bool:
@@ -99,6 +142,7 @@ def _no_match(judgement: Judgement) -> AlignmentError:
             "The images fit about equally well at several shifts, as stripes or rows do; use a more varied area."
         )
     return AlignmentError(
-        f"The images show no structure in common (the best fit's evidence is {judgement.evidence:.1f}, and {LEAST_EVIDENCE:g} is needed); "
+        f"The images show no structure in common (the best fit's evidence is {judgement.evidence:.1f}, and "
+        f"{LEAST_EVIDENCE:g} is needed); "
         "check that they cover the same ground, or choose other bands."
     )

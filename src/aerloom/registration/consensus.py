@@ -4,6 +4,7 @@ Between sensors, a single tile's best shift is often wrong. The sum of all surfa
 transform would move its tile, still peaks at the right one.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import product
 
@@ -16,7 +17,7 @@ from aerloom.registration.probing import Probe
 
 TURN_AND_ZOOM = np.array([[[1, 0], [0, 1]], [[0, -1], [1, 0]]])
 STRETCH_AND_SHEAR = np.array([[[1, 0], [0, -1]], [[0, 1], [1, 0]]])
-TRIALS = np.array(sorted(product(range(-3, 4), repeat=2), key=lambda steps: np.hypot(*steps)))[:37]
+TRIALS = np.array(sorted(product(range(-3, 4), repeat=2), key=lambda steps: math.hypot(*steps)))[:37]
 TRIAL_STEP_PX = 0.9  # by which a step moves a typical tile
 FLATTEST = 0.02
 DISTINCT_PX = 3.5
@@ -85,7 +86,7 @@ def _curvature(patches: Array, power: float) -> Array:
         for a, b in ((patches[:, 1, 0], patches[:, 1, 2]), (patches[:, 0, 1], patches[:, 2, 1]))
     )
     xy = (patches[:, 0, 2] + patches[:, 2, 0] - patches[:, 0, 0] - patches[:, 2, 2]) / 4
-    values, axes = np.linalg.eigh(np.moveaxis([[xx, xy], [xy, yy]], 2, 0).astype(float))
+    values, axes = np.linalg.eigh(np.array([[xx, xy], [xy, yy]], float).transpose(2, 0, 1))
     values = np.maximum(values, np.maximum(FLATTEST * values[:, 1:], 1e-6))
     return (axes * values[:, None] ** power) @ axes.mT
 

@@ -20,8 +20,9 @@ from aerloom.registration.warp import Field
 
 LARGEST_SIDE_PX, SMALLEST_SIDE_PX = 768, 80
 NODE_PX = 4  # the field is smooth, so it is solved at a lower resolution than the descriptors
+BLUR_PX, LEAST_LIKENESS = 1.1, 0.3
 DIFFUSION = 3.0
-STEPS, SOLVER_STEPS = 5, 40
+STEPS, SOLVER_STEPS = 7, 30
 SMALLEST_STRETCH = 0.3
 
 
@@ -46,7 +47,7 @@ def deformed(pair: Pair, fit: Fit, scorer: Scorer) -> Fit:
 
 
 def _solve_level(fixed: Array, moving: Array, shifts: Array) -> Array:
-    ours, theirs = (blurred(mind.describe(image), 0.7) for image in (fixed, moving))
+    ours, theirs = (blurred(mind.describe(image), BLUR_PX) for image in (fixed, moving))
     rows, columns = np.indices(fixed.shape, np.float32)
     our_slopes = _slopes(ours)
     for _ in range(STEPS):
@@ -57,7 +58,9 @@ def _solve_level(fixed: Array, moving: Array, shifts: Array) -> Array:
         differences = warped - ours
         # Structure that only one sensor sees must not pull: weigh each place by how alike the two are there.
         alike = blurred(_dot(warped, ours), 2) / (blurred(_dot(warped, warped) + _dot(ours, ours), 2) / 2 + 1e-3)
-        weights = np.clip(alike + 0.1, 0, 1) ** 2 * (np.isfinite(fixed) & np.isfinite(sample(moving, x, y)))
+        weights = np.clip(alike + LEAST_LIKENESS, 0, 1) ** 2 * (
+            np.isfinite(fixed) & np.isfinite(sample(moving, x, y))
+        )
         pairs = (across, across), (across, down), (down, down), (across, differences), (down, differences)
         shifts = shifts + _step(
             [resized(_dot(*both) * weights, shifts.shape, cv2.INTER_AREA) for both in pairs], shifts

@@ -50,7 +50,8 @@ class Delivery:
             self.fuse or self.keep_resolution or self.nearest or self.compress.lower() == "jpeg"
         ):
             raise InputError(
-                "--georeference-only leaves the pixels as they are, so it cannot be combined with options that change them."
+                "--georeference-only leaves the pixels as they are, so it cannot be combined with options "
+                "that change them."
             )
         if self.fuse and self.keep_resolution:
             raise InputError(

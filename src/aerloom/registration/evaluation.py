@@ -45,8 +45,12 @@ def evaluate_pair(
     """
     (first, our_place), (second, their_place) = _read(reference, mask), _read(aligned, None)
     corners, located = our_place.spread_pixels(count=2), locate(our_place, their_place)
-    if first.shape[:2] != second.shape[:2] or (located and np.abs(located.to_moving(corners) - corners).max() > 0.05):
-        raise InputError("The images are not on one grid; compare the reference with what `aerloom register` wrote.")
+    if first.shape[:2] != second.shape[:2] or (
+        located and np.abs(located.to_moving(corners) - corners).max() > 0.05
+    ):
+        raise InputError(
+            "The images are not on one grid; compare the reference with what `aerloom register` wrote."
+        )
     span = float(np.iinfo(first.dtype).max) - np.iinfo(first.dtype).min if first.dtype.kind in "ui" else None
     if first.shape[2] != second.shape[2]:
         first, second = (np.ma.filled(image.astype(float), np.nan).mean(axis=2) for image in (first, second))
@@ -67,13 +71,18 @@ def evaluate_pair(
             raise InputError("Checkpoints need the registration that they are to check.")
         registration = Path(aligned).with_suffix(".report.json")
     checked = registration if isinstance(registration, Registration) else Registration.load(registration)
-    return record | _against_checkpoints(checked, checkpoints if isinstance(checkpoints, np.ndarray) else read_checkpoints(Path(checkpoints)))
+    return record | _against_checkpoints(
+        checked, checkpoints if isinstance(checkpoints, np.ndarray) else read_checkpoints(Path(checkpoints))
+    )
 
 
 def _against_checkpoints(registration: Registration, table: Array) -> Record:
     """The tie points are judged against the richest transform that the checkpoints amply determine."""
     true, moving = table[:, :2], table[:, 2:]
-    record: Record = {"checkpoints": len(table), "checkpoint_rmse_px": metrics.checkpoint_rmse(registration.to_reference(moving), true)}
+    record: Record = {
+        "checkpoints": len(table),
+        "checkpoint_rmse_px": metrics.checkpoint_rmse(registration.to_reference(moving), true),
+    }
     if kinds := [kind for kind, freedoms in FREEDOMS.items() if 2 < freedoms <= len(table)]:
         truth, ties = fit_transform(kinds[-1], moving, true, np.eye(2)), registration.tie_points
         matches = ties.reference[ties.agreeing], transformed(truth, ties.moving[ties.agreeing])
@@ -86,9 +95,11 @@ def _against_checkpoints(registration: Registration, table: Array) -> Record:
 def _read(source: RasterLike, mask: RasterLike | None) -> tuple[Array, Georeference]:
     with open_raster(source, "image") as raster:
         if np.prod([*raster.window.shape, len(raster.bands)], dtype=float) > MAX_EVALUATED_VALUES:
-            raise InputError(f"Cannot measure {raster.name}: the limit is {MAX_EVALUATED_VALUES // 10**6} million values; crop it.")
+            raise InputError(
+                f"Cannot measure {raster.name}: the limit is {MAX_EVALUATED_VALUES // 10**6} million values; crop it."
+            )
         (values, valid), place = raster.read(raster.window, raster.bands), Georeference.of(raster.dataset)
-    kept = valid.all(axis=2)
+    kept = np.asarray(valid.all(axis=2))
     if mask is not None:
         mask_out(kept, place, mask)
     return np.ma.masked_array(values, np.broadcast_to(~kept[..., None], values.shape)), place

@@ -6,6 +6,7 @@ from aerloom.arrays import Array
 from aerloom.formats.rasters import RasterLike, open_raster
 from aerloom.geometry.sampling import blurred, local_mean, sample
 from aerloom.geometry.windows import Window
+from aerloom.registration.greying import as_stored
 from aerloom.registration.result import Registration
 from aerloom.rendering.layers import Source
 from aerloom.rendering.raster_layer import Reader
@@ -19,9 +20,17 @@ def fused_reader(registration: Registration) -> Reader:
     assert sources
     zoom = warp.zoom_at(registration.tie_points.reference.mean(axis=0))
 
+    lifted = []
+    for source in (sources.reference, sources.moving):
+        with open_raster(source) as raster:
+            lifted.append(raster.dtype == "uint8")
+
     def read(window: Window, coarsest: float) -> Source:
         window = window.grown(CONTEXT_PX)
-        ours, theirs = sources.pair.images(warp, zoom, window, 1, fine=True)
+        images = sources.pair.images(warp, zoom, window, 1)
+        ours, theirs = (
+            as_stored(image) if is_lifted else image for image, is_lifted in zip(images, lifted, strict=True)
+        )
         valid = np.isfinite(ours) | np.isfinite(theirs)
         grey = _fused(np.where(np.isfinite(ours), ours, theirs), np.where(np.isfinite(theirs), theirs, ours), valid)
         places = window.centres(1)

@@ -13,7 +13,7 @@ from aerloom.geometry.windows import Window
 from aerloom.runtime.limits import MAX_RASTER_PIXELS, MIN_RASTER_SIDE_PX
 
 STRIP_VALUES = 4_000_000
-SAMPLE_SIDE_PX = 400
+SAMPLE_SIDE_PX = 160
 MOST_BANDS = 12
 SKEWED = 3.0  # how much farther the 99th percentile lies above the median than the 1st below, in linear SAR
 BORDER_FRINGE_PX = 2
@@ -82,10 +82,15 @@ def read_grey(raster: Raster, bands: list[int]) -> Array:
             [_is_fill(values[..., number]) for number in tones], axis=0
         )
     # A black area that touches the frame is padding that the file does not declare, and its outline is no content.
-    cv2.floodFill(blank, None, (0, 0), 2)  # type: ignore[call-overload]
+    cv2.floodFill(blank, None, (0, 0), 2)
     if (border := blank[1:-1, 1:-1] == 2).any():
         np.putmask(grey, touching(border, BORDER_FRINGE_PX), 0)
     return grey
+
+
+def as_stored(grey: Array) -> Array:
+    """Undo the lifting of an 8-bit image's dark parts."""
+    return grey**2 / 255
 
 
 def _is_fill(values: Array) -> Array:

@@ -32,6 +32,4 @@ def mask_out(grey: Array, place: Georeference, mask: RasterLike) -> None:
         )
         grey[window.within(whole)][nearest(hidden, places[..., 0], places[..., 1])] = 0
     if not grey.any():
-        raise InputError(
-            f"Nothing is left: {raster.name} hides everything, and must be 0 on the ground to use."
-        )
+        raise InputError(f"Nothing is left: {raster.name} hides everything, and must be 0 on the ground to use.")

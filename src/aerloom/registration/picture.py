@@ -11,6 +11,7 @@ from aerloom.geometry.sampling import blurred, resized, sample
 from aerloom.geometry.windows import Window
 
 SMALLEST_LEVEL_PX = 16
+_VALUES = np.array([np.nan, *range(1, 256)], np.float32)
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,14 @@ class Picture:
         if not (window := Window.around(reached).grown(5) & whole):
             return np.full(x.shape, np.nan, np.float32)
         part = grey[window.within(whole)]
-        values = np.where(part, part, np.float32(np.nan))
+        values = cv2.LUT(part, _VALUES)
         if step > 1.4 * shrink:
             values = blurred(values, 0.35 * np.sqrt((step / shrink) ** 2 - 1))
         return sample(
-            np.pad(values, 2, constant_values=np.nan), x - (window.left - 2), y - (window.top - 2), interpolation
+            cv2.copyMakeBorder(values, 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=[np.nan]),
+            x - (window.left - 2),
+            y - (window.top - 2),
+            interpolation,
         )
 
     def shrunk(self, step: float) -> Array:

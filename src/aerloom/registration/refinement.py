@@ -62,7 +62,8 @@ def first_fit(pair: Pair, warp: Warp, scorer: Scorer, passes: int = FIRST_PASSES
 def finish(pair: Pair, fit: Fit, scorer: Scorer, transform: str) -> Fit:
     """Measure ever finer, as long as the images still have that detail in common."""
     finest, strongest, repeats = fit.overlap.finest_step, 0.0, REPEATS
-    step = max(fit.ties.step / 1.4, finest)
+    # Where most tiles agree by themselves, the fit is already good to a fraction of a step.
+    step = max(fit.ties.step / (4 if fit.ties.clear.mean() > 0.7 else 1.6), finest)
     while True:
         probe = tiles_at(pair, fit.warp, fit.overlap, scorer, step)
         strength = evidence(probe)[0]

@@ -34,19 +34,12 @@ def write_with_corrected_place(
             gcps=np.column_stack([corners[:, 1::-1], places, 0 * corners[:, 2]]).tolist(),
         )
 
-    # A VRT holds the new place, so that the copy gets it in one pass and keeps none of the old.
-    with rasterio.MemoryFile(ext=".vrt") as memory, rasterio.MemoryFile() as pixels_file:
-        source = raster.dataset
-        if source.driver == "MEM":
-            rasterio.shutil.copy(source, pixels_file.name, driver="GTiff")
-            source = pixels_file.name
-        rasterio.shutil.copy(source, memory.name, driver="VRT")
-        with open_dataset(memory.name, "r+") as virtual:
-            virtual.gcps = place.profile.get("gcps", []), rasterio.CRS.from_wkt(crs)
+    with rasterio.Env(GDAL_PAM_ENABLED=False, GDAL_TIFF_INTERNAL_MASK=True):
+        rasterio.shutil.copy(
+            raster.dataset, path, driver="GTiff", tiled=True, compress=compress, bigtiff="if_safer"
+        )
+        with open_dataset(path, "r+") as copy:
             if place.transform:
-                virtual.crs = crs
-            virtual.transform = place.profile.get("transform", rasterio.Affine.identity())
-        with rasterio.Env(GDAL_PAM_ENABLED=False, GDAL_TIFF_INTERNAL_MASK=True):
-            rasterio.shutil.copy(
-                memory.name, path, driver="GTiff", tiled=True, compress=compress, bigtiff="if_safer"
-            )
+                copy.transform, copy.crs = place.profile["transform"], crs
+            else:
+                copy.gcps = place.profile["gcps"], rasterio.CRS.from_wkt(crs)

@@ -132,7 +132,7 @@ class Registration:
 
     def summary(self) -> str:
         quality, correction = self.quality, self.correction_px
-        moved = f"; its georeferencing was {np.hypot(*correction):.2f} px off" if correction else ""
+        moved = f"; its georeferencing was {np.linalg.norm(correction):.2f} px off" if correction else ""
         return (
             f"{self.names[1]}: {self.transform}, estimated error {quality.error_px:.2f} px, {quality.agreeing} of "
             f"{quality.tie_points} tie points agree, over {quality.spread:.0%} of the overlap{moved}"

@@ -1,6 +1,7 @@
 """Proposes rough warps in rounds, from the likeliest and cheapest to the most thorough."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 
 import cv2
@@ -31,9 +32,7 @@ def searched_starts(pair: Pair) -> Iterator[list[Warp]]:
     def found(side_px: int, middle: float, reach: float, turns: Array | None = None) -> list[Warp]:
         step = step_for(side_px)
         scales = middle + step * np.arange(-round(reach / step), round(reach / step) + 1)
-        if turns is None:
-            turns = np.linspace(0, 2 * np.pi, 4 * round(np.pi / 2 / step), endpoint=False)
-        return [Warp(candidate.matrix) for candidate in search(pair.reference, pair.moving, scales, turns, side_px)]
+        return [Warp(matrix) for matrix in search(pair.reference, pair.moving, scales, side_px, turns)]
 
     yield found(USUAL_PX, 0, 0)
     yield found(USUAL_PX, same_ground, np.log(SIMILAR_GROUND))
@@ -79,12 +78,7 @@ def located_starts(
         return
     projected = Pair(pair.reference, Picture.of(np.nan_to_num(values.clip(1, 255)).astype(np.uint8)))
     placing = shrinking(step) @ similarity_matrix(1, complex(window.left, window.top))
-    shifted = [
-        [
-            Warp(found.matrix)
-            for side in (USUAL_PX, 2 * USUAL_PX)
-            for found in search(pair.reference, projected.moving, [-np.log(step)], [0], side)
-        ]
-    ]
+    as_located = partial(search, pair.reference, projected.moving, -np.log([step]), turns=np.zeros(1))
+    shifted = [[Warp(matrix) for side_px in (USUAL_PX, 2 * USUAL_PX) for matrix in as_located(side_px)]]
     for starts in chain(shifted, widen(projected)):
         yield [located.after(placing @ start.matrix) for start in starts]

@@ -22,6 +22,7 @@ from aerloom.registration.warp import Warp
 
 JUDGE_SIDES_PX, JUDGE_TILE_PX, JUDGE_REACH_PX = (135, 220), 16, 8
 LEAST_EVIDENCE, LEAST_MARGIN = 7.0, 3.0
+STRONG_RIVAL, CLEAR_MARGIN, OVERWHELMING_MARGIN = 10.0, 9.0, 11.0
 GROSS_ERROR_PX = 10
 AGREEING_PX = 1.5
 SHARED_ERROR = 1.0  # of the tie points' scatter: what two sensors disagree by everywhere, which no fit removes
@@ -38,6 +39,11 @@ class Judgement:
         """1 is just enough."""
         return min(self.evidence / LEAST_EVIDENCE, self.margin / LEAST_MARGIN)
 
+    @property
+    def is_overwhelming(self) -> bool:
+        """So far beyond chance that a second look could not change the verdict."""
+        return self.margin > OVERWHELMING_MARGIN
+
 
 @dataclass(frozen=True)
 class Quality:
@@ -52,15 +58,21 @@ class Quality:
 def judge(pair: Pair, warp: Warp) -> Judgement:
     if not (overlap := pair.overlap(warp)):
         return Judgement(0, 0)
-    steps = {max(overlap.side / side_px, overlap.finest_step) for side_px in JUDGE_SIDES_PX}
-    here, elsewhere = np.mean([_evidence_at(pair, warp, overlap, step) for step in steps], axis=0).tolist()
+    found = []
+    for step in sorted(
+        {max(overlap.side / side_px, overlap.finest_step) for side_px in JUDGE_SIDES_PX}, reverse=True
+    ):
+        found.append(_evidence_at(pair, warp, overlap, step))
+        here, elsewhere = np.mean(found, axis=0).tolist()
+        if Judgement(here, here - elsewhere).is_overwhelming:
+            break
     return Judgement(here, here - elsewhere)
 
 
 def is_contested(pair: Pair, warp: Warp, overlap: Overlap) -> bool:
-    """Say whether a shift that is grossly different would pass too, and is not itself clearly beaten."""
+    """Say whether a shift that is grossly different would pass easily too, and is not itself clearly beaten."""
     here, elsewhere = _evidence_at(pair, warp, overlap, max(GROSS_ERROR_PX / DISTINCT_PX, overlap.finest_step))
-    return here - elsewhere < LEAST_EVIDENCE < elsewhere
+    return elsewhere > STRONG_RIVAL and here - elsewhere < CLEAR_MARGIN
 
 
 def _evidence_at(pair: Pair, warp: Warp, overlap: Overlap, step: float) -> tuple[float, float]:

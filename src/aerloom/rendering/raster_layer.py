@@ -28,6 +28,8 @@ class WarpedLayer:
         margin = np.minimum(
             np.minimum(x + 0.5, self.extent.right - 0.5 - x), np.minimum(y + 0.5, self.extent.bottom - 0.5 - y)
         )
+        # Generous, since interpolation would round the corners off; the resampler finds the exact edge.
+        margin += 2 * np.median(np.hypot(np.diff(x[0]), np.diff(y[0])))
         return Nodes(x.astype(np.float32), y.astype(np.float32), margin.astype(np.float32))
 
 
@@ -45,7 +47,7 @@ def warped_layers(
 def reader_of(raster: Raster, nearest: bool) -> Reader:
     def read(window: Window, coarsest: float) -> Source:
         shrink = 1 if nearest and coarsest < 4 else 2 ** max(int(np.log2(coarsest / 1.5)), 0)
-        window = window.in_blocks(shrink).scaled(shrink) & raster.window
+        window = (window.in_blocks(shrink).scaled(shrink) & raster.window) or Window(0, 0, 1, 1)
         height, width = window.shape
         shape = -(-height // shrink), -(-width // shrink)
         pixels, valid = raster.read(window, raster.bands, shape, averaged=not nearest)

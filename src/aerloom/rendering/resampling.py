@@ -22,6 +22,7 @@ class Resampler:
     smooth: Array  # the source's pixels, blurred as the output's resolution needs
     near_gap: Array | None  # where interpolation would touch an invalid value
     codec: TileCodec
+    bounded: bool  # whether the source ends at its last pixel; a blended one has a margin of its own
 
     @classmethod
     def prepare(cls, layer: Layer, nodes: Nodes, shows: Array, node_px: int, codec: TileCodec) -> "Resampler":
@@ -44,9 +45,9 @@ class Resampler:
         near_gap = (
             None
             if source.valid is None
-            else touching(~source.valid.all(axis=2), 2 + round(zoom) * (zoom > ALIASING_ZOOM))
+            else touching(np.asarray(~source.valid.all(axis=2)), 2 + round(zoom) * (zoom > ALIASING_ZOOM))
         )
-        return cls(source, smooth, near_gap, codec)
+        return cls(source, smooth, near_gap, codec, nodes.weight is None)
 
     def located(self, x: Array, y: Array) -> tuple[Array, Array]:
         """Turn pixels of the source at full size into those that were read."""
@@ -58,6 +59,9 @@ class Resampler:
         source = self.source
         pixels = nearest(source.pixels, x, y) if self.codec.nearest else sample(self.smooth, x, y, cv2.INTER_CUBIC)
         valid, doubtful = np.ones(x.shape, bool), np.zeros(x.shape, bool)
+        if self.bounded:
+            height, width = source.pixels.shape[:2]
+            valid = (x >= -0.5) & (x < width - 0.5) & (y >= -0.5) & (y < height - 0.5)
         if self.codec.nodata is not None:
             doubtful = (pixels == self.codec.nodata).any(axis=2)  # an overshoot must not turn into a gap
         if self.near_gap is not None:
@@ -65,5 +69,5 @@ class Resampler:
         if doubtful.any():
             pixels[doubtful] = nearest(source.pixels, x[doubtful], y[doubtful])
             if source.valid is not None:
-                valid[doubtful] = nearest(source.valid, x[doubtful], y[doubtful]).any(axis=1)
+                valid[doubtful] &= nearest(source.valid, x[doubtful], y[doubtful]).any(axis=1)
         return pixels, valid

@@ -50,10 +50,14 @@ def ssim(first: Array, second: Array, mask: Array | None = None, data_range: flo
         raise InputError(f"SSIM needs a valid area of {SSIM_WINDOW_PX} x {SSIM_WINDOW_PX} pixels.")
     unbiased, scores = np.prod(size) / (np.prod(size) - 1), []
     for x, y in zip(np.moveaxis(a, 2, 0), np.moveaxis(b, 2, 0), strict=True):
-        mean_x, mean_y, squares, product = (cv2.blur(values, size)[whole] for values in (x, y, x * x + y * y, x * y))
+        mean_x, mean_y, squares, product = (
+            cv2.blur(values, size)[whole] for values in (x, y, x * x + y * y, x * y)
+        )
         means, variances = mean_x**2 + mean_y**2, unbiased * (squares - mean_x**2 - mean_y**2)
         brightness = (2 * mean_x * mean_y + (0.01 * span) ** 2) / (means + (0.01 * span) ** 2)
-        structure = (2 * unbiased * (product - mean_x * mean_y) + (0.03 * span) ** 2) / (variances + (0.03 * span) ** 2)
+        structure = (2 * unbiased * (product - mean_x * mean_y) + (0.03 * span) ** 2) / (
+            variances + (0.03 * span) ** 2
+        )
         scores.append(np.mean(brightness * structure))
     return float(np.mean(scores))
 
@@ -63,7 +67,9 @@ def mutual_information(first: Array, second: Array, mask: Array | None = None, b
     return _from_entropies(lambda a, b, joint: a + b - joint, first, second, mask, bins)
 
 
-def normalised_mutual_information(first: Array, second: Array, mask: Array | None = None, bins: int = JOINT_BINS) -> float:
+def normalised_mutual_information(
+    first: Array, second: Array, mask: Array | None = None, bins: int = JOINT_BINS
+) -> float:
     """Return (H(A) + H(B)) / H(A, B) (Studholme et al. 1999): 1 for unrelated images, 2 for equal ones."""
     return _from_entropies(lambda a, b, joint: (a + b) / joint if joint else 1.0, first, second, mask, bins)
 
@@ -72,7 +78,10 @@ def entropy(image: Array, mask: Array | None = None) -> float:
     """Return the Shannon entropy in bits: of the values themselves for integers, or else of 256 bins."""
     (values,), valid = _prepared(mask, image)
     exact = image.dtype.kind in "bui"
-    counts = (np.unique(band, return_counts=True)[1] if exact else np.histogram(band, ENTROPY_BINS)[0] for band in values[valid].T)
+    counts = (
+        np.unique(band, return_counts=True)[1] if exact else np.histogram(band, ENTROPY_BINS)[0]
+        for band in values[valid].T
+    )
     return float(np.mean([_bits(count) for count in counts]))
 
 
@@ -100,11 +109,13 @@ def _distances(found: ArrayLike, true: ArrayLike) -> Array:
 
 def _prepared(mask: Array | None, *images: Array) -> tuple[list[Array], Array]:
     """Return the images as float with a band axis and 0 where invalid, and where all of them are valid."""
-    values = [np.atleast_3d(np.ma.filled(np.ma.asarray(image, float), np.nan)) for image in images]
+    values: list[Array] = [np.atleast_3d(np.ma.filled(np.ma.asarray(image, float), np.nan)) for image in images]
     if len({image.shape for image in values}) > 1 or (mask is not None and mask.shape != values[0].shape[:2]):
         shapes = " and ".join(str(array.shape) for array in (*images, mask) if array is not None)
         raise InputError(f"The images and the mask must be of one size, not {shapes}.")
-    valid = np.logical_and.reduce([np.isfinite(image).all(axis=2) for image in values]) & (True if mask is None else mask == 0)
+    valid = np.logical_and.reduce([np.isfinite(image).all(axis=2) for image in values]) & (
+        True if mask is None else mask == 0
+    )
     if not valid.any():
         raise InputError("There is no valid pixel to measure.")
     return [np.where(valid[..., None], image, 0) for image in values], valid
@@ -121,10 +132,14 @@ def _bits(counts: Array) -> float:
     return float(-(shares * np.log2(shares)).sum())
 
 
-def _from_entropies(measure: Callable[[float, float, float], float], first: Array, second: Array, mask: Array | None, bins: int) -> float:
+def _from_entropies(
+    measure: Callable[[float, float, float], float], first: Array, second: Array, mask: Array | None, bins: int
+) -> float:
     (a, b), valid = _prepared(mask, first, second)
     joints = [np.histogram2d(x, y, bins)[0] for x, y in zip(a[valid].T, b[valid].T, strict=True)]
-    return float(np.mean([measure(_bits(joint.sum(axis=1)), _bits(joint.sum(axis=0)), _bits(joint)) for joint in joints]))
+    return float(
+        np.mean([measure(_bits(joint.sum(axis=1)), _bits(joint.sum(axis=0)), _bits(joint)) for joint in joints])
+    )
 
 
 def _squared_slopes(image: Array, mask: Array | None) -> Array:
