@@ -25,6 +25,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("1,2,3,4\n1,2,x,4", "Line 2"),
         ("1,2,3,4,5", "a header"),
         ("1,2,3", "Line 1"),
+        ("1,2,3,4\n#N/A,2,3,4", "Line 2"),
         ("", "no checkpoints"),
         ("x1,y1,x2,y2\n1,2,3,4", "header"),
     ],

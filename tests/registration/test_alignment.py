@@ -154,6 +154,16 @@ def test_a_mask_decides_which_part_counts():
         assert result.tie_points.reference[:, 0].max() < 160
 
 
+def test_a_map_of_two_classes():
+    assert error_px(aerloom.register(ground(), ground()[..., 1] > 130), np.eye(3)) < 0.2
+
+
+def test_the_frame_is_no_evidence():
+    ramp = np.add.outer(np.arange(200.0), np.arange(200.0))
+    with pytest.raises(AlignmentError):
+        aerloom.register(ramp, ramp)
+
+
 def test_bands_can_be_chosen():
     stack = np.dstack([other_sensor(ground(2)), other_sensor(ground())])
     assert error_px(aerloom.register(ground(), stack, moving_bands="2", reference_bands=[1, 3]), np.eye(3)) < 0.2
@@ -166,6 +176,7 @@ def test_bands_can_be_chosen():
     [
         (np.full((200, 200), 7), {}, "constant"),
         (np.full((200, 200), np.nan), {}, "all nodata"),
+        (np.pad(np.eye(9), 50), {}, "nearly all"),
         (np.eye(5), {}, "5 x 5 pixels"),
         (np.zeros(9), {}, "height x width"),
         (__file__, {}, "not a raster"),

@@ -30,13 +30,14 @@ def read_checkpoints(path: Path) -> Array:
             order, width = [names.index(name) for name in COLUMNS], len(cells)
             continue
         values = [number(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")) for cell in cells]
-        is_title = not rows and order is None and sum(value is not None for value in values) < 3
+        is_text = sum(value is not None for value in values) < 3
+        is_title = is_text and not rows and order is None
         if is_title and len(cells) == len(COLUMNS) and all(re.search("[xy]", name) for name in names):
             raise InputError(
                 f"The header on line {line_number} of {path} must name {', '.join(COLUMNS)}, so that their "
                 "order is clear."
             )
-        if not cells or line.lstrip().startswith("#") or is_title:
+        if not cells or is_title or (is_text and line.lstrip().startswith("#")):
             continue
         row = [values[column] for column in order or range(width) if column < len(values)]
         if len(cells) > width or len(row) < len(COLUMNS) or None in row:

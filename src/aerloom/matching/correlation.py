@@ -7,6 +7,7 @@ tile fits the second image when moved by each shift up to the reach.
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
@@ -44,7 +45,11 @@ def correlating(describe: Callable[[Array], Array]) -> Scorer:
 
     def score(first: Array, second: Array, tiling: Tiling) -> Array:
         tiles = tiling.tiles(describe(first))
-        tiles -= tiles.mean(axis=(2, 3), keepdims=True)
+        # Centred on the known pixels alone; otherwise the outline of a gap would be structure too.
+        known = tiles.any(axis=1, keepdims=True)
+        tiles -= known * (
+            tiles.sum(axis=(2, 3), keepdims=True) / (known.sum(axis=(2, 3), keepdims=True, dtype=np.float32) + 1e-6)
+        )
         products = tiling.spectra(tiles).conj() * tiling.spectra(tiling.surroundings(describe(second)))
         return tiling.surfaces(products.sum(axis=1))
 

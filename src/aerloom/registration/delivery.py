@@ -58,9 +58,9 @@ class Delivery:
                 "--fuse makes a picture on the reference's grid, so it cannot be combined with --keep-resolution."
             )
         TileCodec.choose(self.compress, 1, "uint8")
-        paths = report_paths(output) + [
-            output.with_suffix(suffix) for suffix in (".ties.geojson", ".points") * self.tie_points
-        ]
+        paths = report_paths(output)
+        if self.tie_points:
+            paths += [output.with_suffix(".ties.geojson"), output.with_suffix(".points")]
         require_no_input(paths, [Path(source) for source in inputs if not isinstance(source, np.ndarray)])
         require_writable(paths, self.overwrite)
         return paths
@@ -99,10 +99,8 @@ def _resample(path: Path, raster: Raster, registration: Registration, onward: Wa
             raise InputError(
                 f"--keep-resolution would need {grid.width:,} x {grid.height:,} pixels; crop the reference."
             )
-    whole, scale = (
-        Window(0, 0, grid.width, grid.height),
-        np.divide([grid.width, grid.height], [registration.reference.width, registration.reference.height]),
-    )
+    whole = Window(0, 0, grid.width, grid.height)
+    scale = np.divide([grid.width, grid.height], [registration.reference.width, registration.reference.height])
 
     def to_raster(points: Array) -> Array:
         return onward.to_moving(warp.to_moving((points + 0.5) / scale - 0.5))

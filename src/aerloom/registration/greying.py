@@ -15,6 +15,7 @@ from aerloom.runtime.limits import MAX_RASTER_PIXELS, MIN_RASTER_SIDE_PX
 STRIP_VALUES = 4_000_000
 SAMPLE_SIDE_PX = 160
 MOST_BANDS = 12
+MOST_CLASSES = 24  # an 8-bit image with no higher value is a map of classes, in which 0 is one of them
 SKEWED = 3.0  # how much farther the 99th percentile lies above the median than the 1st below, in linear SAR
 BORDER_FRINGE_PX = 2
 _LIFTED = np.sqrt(
@@ -83,8 +84,11 @@ def read_grey(raster: Raster, bands: list[int]) -> Array:
         )
     # A black area that touches the frame is padding that the file does not declare, and its outline is no content.
     cv2.floodFill(blank, None, (0, 0), 2)
-    if (border := blank[1:-1, 1:-1] == 2).any():
+    is_classes = sampled[0].dtype == np.uint8 and sampled[0].max() <= MOST_CLASSES
+    if not is_classes and (border := blank[1:-1, 1:-1] == 2).any():
         np.putmask(grey, touching(border, BORDER_FRINGE_PX), 0)
+    if np.count_nonzero(grey) < MIN_RASTER_SIDE_PX**2 / 2:
+        raise InputError(f"There is nothing to match in {raster.name}: nearly all of it is nodata or black.")
     return grey
 
 
@@ -105,10 +109,10 @@ def _tone(raster: Raster, band: int, values: Array, valid: Array) -> Tone | None
         greys = np.zeros(65536, np.float32)
         greys[list(palette)] = np.mean(np.array(list(palette.values()))[:, :3], axis=1)
         return lambda values: greys[values]
-    if values.dtype == np.uint8:
+    if values.dtype == np.uint8 and values.max() > MOST_CLASSES:
         return lambda values: cv2.LUT(values, _LIFTED)
     content = values[valid & ~_is_fill(values)]
-    if not len(content) or content.min() == content.max():
+    if not len(content) or content.min() == content.max() or values.dtype == np.uint8:
         content = values[valid]
     least, low, middle, high, most = np.percentile(content, [0, 1, 50, 99, 100]).tolist()
     low, high = (low, high) if high > low else (least, most)

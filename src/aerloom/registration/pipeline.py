@@ -65,7 +65,8 @@ def register(
                     "The images do not overlap: their georeferencing says so, and their content has nothing in common."
                 ) from error
             raise
-    found = replace(fit.warp, matrix=np.eye(3), field=None) if not fit.warp.field else fit.warp
+    # With a field, the tie points were measured from the whole warp; otherwise their targets include the matrix.
+    found = fit.warp if fit.warp.field else replace(fit.warp, matrix=np.eye(3))
     ties = TiePoints(fit.ties.reference, found.to_moving(fit.ties.targets), fit.misses, agreeing_ties(fit))
     names, sources = (our_name, their_name), Sources(reference, moving, pair)
     return Registration(method, fit.kind, quality, ties, fit.warp, our_place, their_place, names, sources)

@@ -44,11 +44,8 @@ def searched_starts(pair: Pair) -> Iterator[list[Warp]]:
 
 def keypoint_starts(find: Callable[[Array], Keypoints], pair: Pair, zooms: Sequence[float]) -> Iterator[list[Warp]]:
     """Match keypoints, with the moving image shrunk by each of `zooms` for those that have no scale of their own."""
-    step = max(
-        min(pair.reference.extent, pair.moving.extent) / KEYPOINT_SIDE_PX,
-        max(pair.reference.extent, pair.moving.extent) / 2000,
-        1,
-    )
+    smaller, larger = sorted([pair.reference.extent, pair.moving.extent])
+    step = max(smaller / KEYPOINT_SIDE_PX, larger / PROJECTED_SIDE_PX, 1)
     ours = find(pair.reference.shrunk(step))
     for zoom in zooms:
         theirs = find(pair.moving.shrunk(step * zoom))
