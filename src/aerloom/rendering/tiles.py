@@ -47,7 +47,8 @@ def finish_tile(key: Key, pieces: list[Piece], codec: TileCodec) -> Tile | None:
     pixels, valid, count = whole.pixels, whole.valid, cv2.countNonZero(whole.valid)
     smaller_valid = valid[::2, ::2]
     if count < valid.size:
-        np.copyto(pixels, codec.nodata or 0, "unsafe", where=(valid == 0)[..., None])
+        for band in np.moveaxis(pixels, 2, 0):
+            np.copyto(band, codec.nodata or 0, "unsafe", where=valid == 0)
         smaller_valid = valid[::2, ::2] & valid[1::2, ::2] & valid[::2, 1::2] & valid[1::2, 1::2]
     has_gaps = codec.nodata is not None and (pixels == codec.nodata).any()
     smaller = pixels[::2, ::2].copy() if codec.nearest or has_gaps else halved(pixels)
