@@ -80,7 +80,10 @@ class Priors:
         return LinearPriors(
             np.concatenate([*residuals, ((bundle.terms - self.lens_terms) / self.lens_sigmas).ravel()]),
             sparse.block_array(
-                [[sparse.vstack(by_poses), None, sparse.block_diag(by_shared)], [None, by_lenses, None]],
+                [
+                    [sparse.vstack(by_poses), None, sparse.block_diag(list(map(sparse.coo_array, by_shared)))],
+                    [None, by_lenses, None],
+                ],
                 format="csr",
             ),
         )

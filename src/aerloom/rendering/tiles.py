@@ -8,7 +8,7 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.formats.cog import TILE_PX
 from aerloom.formats.tile_codecs import TileCodec, encode_mask
-from aerloom.geometry.sampling import halved, resized
+from aerloom.geometry.sampling import blurred, halved, resized
 from aerloom.geometry.windows import Window
 from aerloom.rendering.painting import Piece
 
@@ -62,5 +62,7 @@ def _fill_blocks(pixels: Array, valid: Array) -> None:
     """Continue the picture to the end of each JPEG block, or the black beyond its edge would ring into it."""
     blocks = (TILE_PX // JPEG_BLOCK_PX,) * 2
     sums, shares = (resized(part.astype(np.float32), blocks, cv2.INTER_AREA) for part in (pixels, valid))
-    means = (sums / np.maximum(shares, 1e-6)[..., None]).astype(np.uint8)
+    # Decoders interpolate colour across blocks, so the empty blocks next to the edge get their neighbours' mean.
+    sums, shares = (part + 1e-3 * blurred(part, 0.5) for part in (sums, shares))
+    means = (sums / np.maximum(shares, 1e-12)[..., None]).astype(np.uint8)
     cv2.copyTo(resized(means, pixels.shape, cv2.INTER_NEAREST), 1 - valid, pixels)
