@@ -28,7 +28,7 @@ SMALLEST_STRETCH = 0.3
 
 def deformed(pair: Pair, fit: Fit, scorer: Scorer) -> Fit:
     """Add a field of shifts to a fitted warp, and measure the tie points anew."""
-    finest = max(fit.overlap.side / LARGEST_SIDE_PX, fit.overlap.finest_step)
+    finest = fit.overlap.step_for(LARGEST_SIDE_PX)
     levels = max(int(np.log2(fit.overlap.side / finest / SMALLEST_SIDE_PX)), 0)
     coarsest = finest * 2**levels * NODE_PX
     nodes = Window.around((fit.overlap.points + 0.5) / coarsest - 0.5).grown(1)

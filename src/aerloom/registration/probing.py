@@ -31,6 +31,10 @@ class Overlap:
         """The coarser image's pixel."""
         return max(1.0, 1 / self.zoom)
 
+    def step_for(self, side_px: float) -> float:
+        """Return the step at which the overlap is `side_px` across, or the finest if that is too fine."""
+        return max(self.side / side_px, self.finest_step)
+
 
 @dataclass(frozen=True)
 class Probe:

@@ -31,7 +31,7 @@ def glance(pair: Pair, warp: Warp, scorer: Scorer) -> tuple[float, Warp]:
     """Look at a candidate a little closer than the search did; return its score and its corrected warp."""
     if not (overlap := pair.overlap(warp)):
         return 0.0, warp
-    probe = pair.probe(warp, overlap, scorer, max(overlap.side / GLANCE_SIDE_PX, overlap.finest_step), 20, 6)
+    probe = pair.probe(warp, overlap, scorer, overlap.step_for(GLANCE_SIDE_PX), 20, 6)
     score, correction = best_correction(probe, [TURN_AND_ZOOM])
     return score, warp.after(correction)
 
@@ -45,7 +45,7 @@ def first_fit(pair: Pair, warp: Warp, scorer: Scorer, passes: int = FIRST_PASSES
     """Fit at the coarse level at which a candidate is judged."""
     if not (overlap := pair.overlap(warp)):
         return None
-    probe = tiles_at(pair, warp, overlap, scorer, max(overlap.side / FIRST_SIDE_PX, overlap.finest_step))
+    probe = tiles_at(pair, warp, overlap, scorer, overlap.step_for(FIRST_SIDE_PX))
     if len(probe.centres) < FEWEST_TILES:
         return None
     turned, correction = best_correction(probe, [TURN_AND_ZOOM])

@@ -59,9 +59,7 @@ def judge(pair: Pair, warp: Warp) -> Judgement:
     if not (overlap := pair.overlap(warp)):
         return Judgement(0, 0)
     found = []
-    for step in sorted(
-        {max(overlap.side / side_px, overlap.finest_step) for side_px in JUDGE_SIDES_PX}, reverse=True
-    ):
+    for step in sorted({overlap.step_for(side_px) for side_px in JUDGE_SIDES_PX}, reverse=True):
         found.append(_evidence_at(pair, warp, overlap, step))
         here, elsewhere = np.mean(found, axis=0).tolist()
         if Judgement(here, here - elsewhere).is_overwhelming:
