@@ -8,6 +8,7 @@ from aerloom.errors import AerloomError, AlignmentError, InputError
 if TYPE_CHECKING:
     from aerloom.mosaicking.pipeline import mosaic
     from aerloom.mosaicking.record import Mosaic
+    from aerloom.registration.batch import register_each
     from aerloom.registration.evaluation import evaluate_image, evaluate_pair
     from aerloom.registration.pipeline import register
     from aerloom.registration.result import Registration
@@ -28,6 +29,7 @@ __all__ = [
     "metrics",
     "mosaic",
     "register",
+    "register_each",
     "simulate_flight",
 ]
 
@@ -36,6 +38,7 @@ _HOMES = {
     "Mosaic": "aerloom.mosaicking.record",
     "Registration": "aerloom.registration.result",
     "register": "aerloom.registration.pipeline",
+    "register_each": "aerloom.registration.batch",
     "evaluate_image": "aerloom.registration.evaluation",
     "evaluate_pair": "aerloom.registration.evaluation",
     "demo": "aerloom.simulation.demo",

@@ -198,3 +198,22 @@ def test_inputs_are_never_overwritten(result, files):
     for path in files:
         with pytest.raises(InputError, match="one of the inputs"):
             result.write(path, overwrite=True)
+
+
+def test_register_each_goes_on_after_a_failure(files, tmp_path):
+    failed, aligned = aerloom.register_each(
+        files[0], [tmp_path / "absent.tif", files[1]], tmp_path / "out", transform="translation", tie_points=True
+    )
+    assert isinstance(failed.error, InputError)
+    assert not failed.output.exists()
+    assert aligned.output == tmp_path / "out" / "moving.tif"
+    assert aligned.output.exists()
+    assert list(aligned.output.parent.glob("*.points"))
+    assert aligned.registration.transform == "translation"
+    assert np.allclose(aligned.registration.to_reference([[0, 0]]), [[30, 20]], atol=0.3)
+
+
+@pytest.mark.parametrize("moving", [[], "moving.tif"])
+def test_register_each_needs_a_list_of_paths(files, tmp_path, moving):
+    with pytest.raises(InputError, match="list of one or more paths"):
+        aerloom.register_each(files[0], moving, tmp_path / "out")

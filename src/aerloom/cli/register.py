@@ -1,5 +1,4 @@
 from collections.abc import Callable, Iterable
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -64,14 +63,9 @@ def register(reference: str, moving: tuple[str, ...], output: Path, as_json: boo
 
     Each MOVING image is written on the grid of REFERENCE, with a report beside it, or refused with the cause.
     """
-    from aerloom.registration.batch import write_each
-    from aerloom.registration.delivery import Delivery
+    from aerloom.registration.batch import register_in_turn
 
-    delivery = Delivery(**{field.name: options.pop(field.name) for field in fields(Delivery)})
-    keep = [reference, *filter(None, (options["reference_mask"], options["moving_mask"]))]
-    outcomes = write_each(
-        moving, output, lambda path: (aerloom.register(reference, path, **options), None), delivery, keep
-    )
+    outcomes = register_in_turn(reference, moving, output, **options)
     _conclude(outcomes, len(moving), as_json)
 
 

@@ -1,13 +1,16 @@
 """Several rasters in one call, where one failure does not stop the rest."""
 
+import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from aerloom.errors import AerloomError, InputError
 from aerloom.formats.rasters import RasterLike
 from aerloom.registration.delivery import Delivery
+from aerloom.registration.pipeline import register
 from aerloom.registration.result import Registration
 from aerloom.runtime.outputs import require_folder
 
@@ -18,6 +21,31 @@ class Outcome:
     output: Path
     registration: Registration | None
     error: AerloomError | None
+
+
+def register_each(
+    reference: RasterLike, moving: Iterable[str | os.PathLike[str]], folder: str | os.PathLike[str], **options: Any
+) -> list[Outcome]:
+    """Align several files to one reference, and write each into `folder` under its own name.
+
+    The options are those of `register` and of `Registration.write`. A file that fails has its `error` set.
+    """
+    sources = [] if isinstance(moving, str | os.PathLike) else [os.fspath(path) for path in moving]
+    if not sources:
+        raise InputError("The moving images must be a list of one or more paths.")
+    require_folder(Path(folder))
+    return list(register_in_turn(reference, sources, Path(folder), **options))
+
+
+def register_in_turn(
+    reference: RasterLike, moving: Sequence[str], output: Path, **options: Any
+) -> Iterator[Outcome]:
+    delivery = Delivery(
+        **{field.name: options.pop(field.name) for field in fields(Delivery) if field.name in options}
+    )
+    masks = (options.get("reference_mask"), options.get("moving_mask"))
+    keep = [reference, *(mask for mask in masks if mask is not None)]
+    return write_each(moving, output, lambda path: (register(reference, path, **options), None), delivery, keep)
 
 
 def write_each(
