@@ -169,6 +169,15 @@ def test_the_fusion_has_the_detail_of_both_and_the_colour_of_one(written, tmp_pa
     assert np.abs((fused[..., 1] - fused[..., 2]) - (ground()[..., 1] - ground()[..., 2].astype(float))).mean() < 2
 
 
+def test_a_class_map_is_fused_at_the_same_brightness_whatever_its_type(written):
+    classes = ground().mean(axis=2).astype(np.uint8) // 16 + 1
+    narrow, wide = (
+        written(aerloom.register(ground(), classes.astype(kind)), fuse=True).read().mean()
+        for kind in (np.uint8, np.uint16)
+    )
+    assert narrow == pytest.approx(wide, abs=3)
+
+
 def test_tie_points_for_a_gis(written, result, tmp_path):
     written(tie_points=True)
     features = json.loads((tmp_path / "out.ties.geojson").read_text())["features"]

@@ -10,7 +10,7 @@ from typing import Any
 from aerloom.errors import AerloomError, InputError
 from aerloom.formats.rasters import RasterLike
 from aerloom.registration.delivery import Delivery
-from aerloom.registration.pipeline import register
+from aerloom.registration.pipeline import Registrar
 from aerloom.registration.result import Registration
 from aerloom.runtime.outputs import require_folder
 
@@ -43,9 +43,10 @@ def register_in_turn(
     delivery = Delivery(
         **{field.name: options.pop(field.name) for field in fields(Delivery) if field.name in options}
     )
-    masks = (options.get("reference_mask"), options.get("moving_mask"))
+    register = Registrar(reference, **options)
+    masks = register.reference_mask, register.moving_mask
     keep = [reference, *(mask for mask in masks if mask is not None)]
-    return write_each(moving, output, lambda path: (register(reference, path, **options), None), delivery, keep)
+    return write_each(moving, output, lambda path: (register(path), None), delivery, keep)
 
 
 def write_each(

@@ -19,11 +19,7 @@ def fused_reader(registration: Registration) -> Reader:
     sources, warp = registration.sources, registration.warp
     assert sources
     zoom = warp.zoom_at(registration.tie_points.reference.mean(axis=0))
-
-    lifted = []
-    for source in (sources.reference, sources.moving):
-        with open_raster(source) as raster:
-            lifted.append(raster.dtype == "uint8")
+    lifted = sources.pair.reference.is_lifted, sources.pair.moving.is_lifted
 
     def read(window: Window, coarsest: float) -> Source:
         window = window.grown(CONTEXT_PX)

@@ -18,9 +18,7 @@ MOST_BANDS = 12
 MOST_CLASSES = 24  # an 8-bit image with no higher value is a map of classes, in which 0 is one of them
 SKEWED = 3.0  # how much farther the 99th percentile lies above the median than the 1st below, in linear SAR
 BORDER_FRINGE_PX = 2
-_LIFTED = np.sqrt(
-    255 * np.arange(256, dtype=np.float32)
-)  # so that the dark parts of night and radar pictures count
+_LIFTED = np.sqrt(255 * np.arange(256, dtype=np.float32))
 
 Band = int | str
 Tone = Callable[[Array], Array]
@@ -45,8 +43,11 @@ def choose_bands(raster: Raster, wanted: Band | Sequence[Band] | None) -> list[i
     return [known[str(word).strip().lower()] for word in words]
 
 
-def read_grey(raster: Raster, bands: list[int]) -> Array:
-    """Return the mean of the bands, each evenly stretched, as uint8 with 0 where nothing is known."""
+def read_grey(raster: Raster, bands: list[int]) -> tuple[Array, bool]:
+    """Return the mean of the bands, each evenly stretched, as uint8 with 0 where nothing is known.
+
+    Also return whether its dark parts were lifted.
+    """
     height, width = raster.window.shape
     if min(height, width) < MIN_RASTER_SIDE_PX or height * width > MAX_RASTER_PIXELS:
         raise InputError(
@@ -89,12 +90,17 @@ def read_grey(raster: Raster, bands: list[int]) -> Array:
         np.putmask(grey, touching(border, BORDER_FRINGE_PX), 0)
     if np.count_nonzero(grey) < MIN_RASTER_SIDE_PX**2 / 2:
         raise InputError(f"There is nothing to match in {raster.name}: nearly all of it is nodata or black.")
-    return grey
+    return grey, _lift in tones.values()
 
 
 def as_stored(grey: Array) -> Array:
     """Undo the lifting of an 8-bit image's dark parts."""
     return grey**2 / 255
+
+
+def _lift(values: Array) -> Array:
+    """Let the dark parts of night and radar pictures count."""
+    return cv2.LUT(values, _LIFTED)
 
 
 def _is_fill(values: Array) -> Array:
@@ -110,7 +116,7 @@ def _tone(raster: Raster, band: int, values: Array, valid: Array) -> Tone | None
         greys[list(palette)] = np.mean(np.array(list(palette.values()))[:, :3], axis=1)
         return lambda values: greys[values]
     if values.dtype == np.uint8 and values.max() > MOST_CLASSES:
-        return lambda values: cv2.LUT(values, _LIFTED)
+        return _lift
     content = values[valid & ~_is_fill(values)]
     if not len(content) or content.min() == content.max() or values.dtype == np.uint8:
         content = values[valid]

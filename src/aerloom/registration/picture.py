@@ -19,9 +19,10 @@ class Picture:
     """Levels are uint8, each half the size of the one before, with 0 where nothing is known."""
 
     levels: list[Array]
+    is_lifted: bool
 
     @classmethod
-    def of(cls, grey: Array) -> "Picture":
+    def of(cls, grey: Array, is_lifted: bool = False) -> "Picture":
         levels = [grey]
         while min(levels[-1].shape) >= 2 * SMALLEST_LEVEL_PX:
             rows, columns = (side // 2 for side in levels[-1].shape)
@@ -31,7 +32,7 @@ class Picture:
                 shares = resized(cv2.threshold(even, 0, 252, cv2.THRESH_BINARY)[1], (rows, columns))
                 half = cv2.divide(half, cv2.threshold(shares, 100, 0, cv2.THRESH_TOZERO)[1], scale=252)
             levels.append(half)
-        return cls(levels)
+        return cls(levels, is_lifted)
 
     @property
     def window(self) -> Window:

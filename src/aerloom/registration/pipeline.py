@@ -1,7 +1,8 @@
 """The register job."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -51,32 +52,56 @@ def register(
         InputError: An image or an option cannot be used.
         AlignmentError: No alignment can be trusted; the message gives the cause.
     """
-    method, transform = check_names(method, transform)
-    with lean_libraries(), small_cache():
-        ours, our_place, our_name = _prepare(reference, "reference", reference_bands, reference_mask)
-        theirs, their_place, their_name = _prepare(moving, "moving", moving_bands, moving_mask)
-        pair, located, chosen = Pair(ours, theirs), locate(our_place, their_place), METHODS[method]
-        starts = located_starts(pair, located, chosen.starts) if located else chosen.starts(pair)
-        try:
-            fit, quality = align(pair, starts, chosen.scorer, transform)
-        except AlignmentError as error:
-            if located and not pair.overlap(located):
-                raise AlignmentError(
-                    "The images do not overlap: their georeferencing says so, and their content has nothing in common."
-                ) from error
-            raise
-    # With a field, the tie points were measured from the whole warp; otherwise their targets include the matrix.
-    found = fit.warp if fit.warp.field else replace(fit.warp, matrix=np.eye(3))
-    ties = TiePoints(fit.ties.reference, found.to_moving(fit.ties.targets), fit.misses, agreeing_ties(fit))
-    names, sources = (our_name, their_name), Sources(reference, moving, pair)
-    return Registration(method, fit.kind, quality, ties, fit.warp, our_place, their_place, names, sources)
+    return Registrar(reference, method, transform, reference_bands, moving_bands, reference_mask, moving_mask)(
+        moving
+    )
+
+
+@dataclass(frozen=True)
+class Registrar:
+    """Aligns any number of images to one reference, which it reads once."""
+
+    reference: RasterLike
+    method: str = "auto"
+    transform: str = "auto"
+    reference_bands: Bands = None
+    moving_bands: Bands = None
+    reference_mask: RasterLike | None = None
+    moving_mask: RasterLike | None = None
+
+    @cached_property
+    def _prepared(self) -> tuple[Picture, Georeference, str]:
+        return _prepare(self.reference, "reference", self.reference_bands, self.reference_mask)
+
+    def __call__(self, moving: RasterLike) -> Registration:
+        method, transform = check_names(self.method, self.transform)
+        with lean_libraries(), small_cache():
+            ours, our_place, our_name = self._prepared
+            theirs, their_place, their_name = _prepare(moving, "moving", self.moving_bands, self.moving_mask)
+            pair, located, chosen = Pair(ours, theirs), locate(our_place, their_place), METHODS[method]
+            starts = located_starts(pair, located, chosen.starts) if located else chosen.starts(pair)
+            try:
+                fit, quality = align(pair, starts, chosen.scorer, transform)
+            except AlignmentError as error:
+                if located and not pair.overlap(located):
+                    raise AlignmentError(
+                        "The images do not overlap: their georeferencing says so, "
+                        "and their content has nothing in common."
+                    ) from error
+                raise
+        # With a field, the tie points were measured from the whole warp; otherwise their targets include the matrix.
+        found = fit.warp if fit.warp.field else replace(fit.warp, matrix=np.eye(3))
+        ties = TiePoints(fit.ties.reference, found.to_moving(fit.ties.targets), fit.misses, agreeing_ties(fit))
+        names, sources = (our_name, their_name), Sources(self.reference, moving, pair)
+        return Registration(method, fit.kind, quality, ties, fit.warp, our_place, their_place, names, sources)
 
 
 def _prepare(
     source: RasterLike, role: str, bands: Bands, mask: RasterLike | None
 ) -> tuple[Picture, Georeference, str]:
     with open_raster(source, role) as raster:
-        grey, place = read_grey(raster, choose_bands(raster, bands)), Georeference.of(raster.dataset)
+        grey, is_lifted = read_grey(raster, choose_bands(raster, bands))
+        place = Georeference.of(raster.dataset)
     if mask is not None:
         mask_out(grey, place, mask)
-    return Picture.of(grey), place, Path(raster.name).name
+    return Picture.of(grey, is_lifted), place, Path(raster.name).name
