@@ -9,8 +9,8 @@ import aerloom
 LAYERS = [
     ["cli"],
     ["simulation"],
-    ["mosaicking"],
-    ["registration"],
+    ["mosaicking", "landing"],
+    ["registration", "tracking"],
     ["rendering", "reporting", "matching"],
     ["formats"],
     ["runtime", "geometry"],

@@ -13,8 +13,11 @@ if TYPE_CHECKING:
     from aerloom.registration.pipeline import register
     from aerloom.registration.result import Registration
     from aerloom.reporting import metrics
+    from aerloom.reporting.box_scores import evaluate_boxes
     from aerloom.simulation.demo import demo
     from aerloom.simulation.flight import simulate_flight
+    from aerloom.tracking.pipeline import Track, track
+    from aerloom.tracking.tracker import Tracker
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,7 +26,10 @@ __all__ = [
     "InputError",
     "Mosaic",
     "Registration",
+    "Track",
+    "Tracker",
     "demo",
+    "evaluate_boxes",
     "evaluate_image",
     "evaluate_pair",
     "metrics",
@@ -31,6 +37,7 @@ __all__ = [
     "register",
     "register_each",
     "simulate_flight",
+    "track",
 ]
 
 # Loaded on first use, so that `aerloom --help` does not wait for NumPy and OpenCV.
@@ -44,6 +51,10 @@ _HOMES = {
     "demo": "aerloom.simulation.demo",
     "mosaic": "aerloom.mosaicking.pipeline",
     "simulate_flight": "aerloom.simulation.flight",
+    "evaluate_boxes": "aerloom.reporting.box_scores",
+    "Track": "aerloom.tracking.pipeline",
+    "track": "aerloom.tracking.pipeline",
+    "Tracker": "aerloom.tracking.tracker",
 }
 
 

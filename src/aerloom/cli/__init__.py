@@ -16,6 +16,7 @@ from aerloom.cli.evaluate import evaluate
 from aerloom.cli.mosaic import mosaic
 from aerloom.cli.register import apply, register
 from aerloom.cli.simulate import simulate
+from aerloom.cli.track import track
 
 
 class _Jobs(click.Group):
@@ -29,7 +30,7 @@ class _Jobs(click.Group):
 
 @click.group(
     cls=_Jobs,
-    commands=[apply, demo, evaluate, mosaic, register, simulate],
+    commands=[apply, demo, evaluate, mosaic, register, simulate, track],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="aerloom")
@@ -43,6 +44,9 @@ def aerloom() -> None:
 def main() -> None:
     # Aerloom runs its own threads. BLAS would start one per core on import, which only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A video that cannot be read gets one sentence of ours, not the decoder's log, which shows passwords too.
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     # Leave by an exception, so that unfinished outputs are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # The collector would walk the libraries' objects again and again while they load, and once more at exit.

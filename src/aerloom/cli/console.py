@@ -47,7 +47,7 @@ def shown_progress() -> Iterator[Callable[[str, int, int], None]]:
         def draw(stage: str, done: int, total: int) -> None:
             if stage not in tasks:
                 tasks[stage] = bars.add_task(stage)
-            bars.update(tasks[stage], completed=done, total=total)
+            bars.update(tasks[stage], completed=done, total=total or None)
 
         yield draw
 
@@ -59,6 +59,6 @@ def _line_writer() -> Callable[[str, int, int], None]:
         nonlocal written
         if done == total or time.monotonic() - written > LOG_INTERVAL_S:
             written = time.monotonic()
-            click.echo(f"{stage}: {done} of {total}", err=True)
+            click.echo(f"{stage}: {done}" + f" of {total}" * bool(total), err=True)
 
     return write

@@ -1,8 +1,12 @@
 """Locates a peak between samples."""
 
+from typing import TypeVar
+
 from aerloom.arrays import Array
 
+Samples = TypeVar("Samples", float, Array)
 
-def vertex(before: Array, peak: Array, after: Array) -> Array:
+
+def vertex(before: Samples, peak: Samples, after: Samples) -> Samples:
     """Return the offset, in samples, of the top of the parabola through three samples."""
     return (after - before) / (2 * (2 * peak - before - after) + 1e-9)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from aerloom.errors import InputError
+from aerloom.runtime.inputs import read_input
 
 Record = dict[str, Any]
 
@@ -19,9 +20,7 @@ def write_record(path: Path, record: Record) -> None:
 
 def read_record(path: Path, job: str, newest_format: int) -> Record:
     try:
-        record = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {str(error.strerror).lower()}.") from error
+        record = json.loads(read_input(path))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON; name the .report.json that `aerloom {job}` wrote.") from error
     if not isinstance(record, dict) or record.get("job") != job:

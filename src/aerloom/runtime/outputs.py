@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,6 +29,8 @@ def require_no_input(paths: Sequence[Path], inputs: Iterable[Path]) -> None:
 
 def require_writable(paths: Sequence[Path], overwrite: bool) -> None:
     """Find out before the work starts that its results could not be stored."""
+    if len({path.absolute() for path in paths}) < len(paths):
+        raise InputError(f"Two outputs have one name, {paths[-1]}.")
     for path in paths:
         with _explained(path):
             if not path.parent.is_dir():
@@ -66,6 +68,20 @@ def written_together(paths: Sequence[Path]) -> Iterator[list[Path]]:
     finally:
         for draft in drafts:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def growing_log(path: Path) -> Iterator[Callable[[str], None]]:
+    """Yield a function that appends a line. Each line is handed to the system at once, so a crash loses none."""
+
+    def write_line(line: str) -> None:
+        with _explained(path):
+            file.write(f"{line}\n".encode())
+
+    with _explained(path):
+        file = path.open("wb", buffering=0)
+    with file:
+        yield write_line
 
 
 @contextmanager

@@ -21,7 +21,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 Progress = Callable[[str, int, int], None]
-"""Told a stage's name, how many of its pieces are done, and how many there are."""
+"""Told a stage's name, how many of its pieces are done, and how many there are, or 0 if that is not known."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,55 @@
+"""Tables with a box for each frame: those that `aerloom track` writes, and the tracking benchmarks' truth."""
+
+from pathlib import Path
+
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.errors import InputError
+from aerloom.formats.tables import cell_numbers, column_names, read_rows
+
+COLUMNS = ("x", "y", "width", "height")
+HEADER = f"frame,time_s,{','.join(COLUMNS)},confidence,state"
+_OTHER_NAMES = {"left": "x", "top": "y", "w": "width", "h": "height"}
+_NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+
+
+def box_row(number: int, time_s: float, box: tuple[float, ...] | None, confidence: float, state: str) -> str:
+    cells = ",".join(f"{value:.2f}" for value in box) if box else ",,,"
+    return f"{number},{time_s:.3f},{cells},{confidence:.3f},{state}"
+
+
+def read_boxes(path: Path) -> Array:
+    """Return (frames, 4) in the order of `COLUMNS`, with NaN where the target is absent."""
+    boxes: list[list[float | None]] = []
+    frames: list[float | None] = []
+    header = list(COLUMNS)
+    for line_number, cells in enumerate(read_rows(path), 1):
+        names = [
+            _OTHER_NAMES.get(name, name) for name in (name.removesuffix("_px") for name in column_names(cells))
+        ]
+        if set(COLUMNS) <= set(names):
+            header = names
+            continue
+        values = cell_numbers(cells)
+        known = [value is not None or cell.lower() in _NO_VALUE for cell, value in zip(cells, values, strict=True)]
+        if not cells or cells[0].startswith("#") or (not boxes and len(cells) < len(COLUMNS) and not known[0]):
+            continue
+        row = dict(zip(header, zip(values, known, strict=True), strict=False))
+        box, readable = zip(*(row.get(name, (None, True)) for name in COLUMNS), strict=True)
+        if len(cells) > len(header) or not all(readable) or 0 < box.count(None) < len(COLUMNS):
+            raise InputError(
+                f"Line {line_number} of {path} is not a box: it needs {', '.join(COLUMNS)} as numbers, or NaN while "
+                "the target is absent, under a header with those names if there are more columns."
+            )
+        boxes.append(list(box))
+        frames.append(row.get("frame", (len(frames),))[0])
+    if not boxes:
+        raise InputError(f"{path} holds no boxes; each row needs {', '.join(COLUMNS)}.")
+    numbers = np.array(frames, float)
+    order = numbers.argsort()
+    if (np.diff(numbers[order]) != 1).any():
+        raise InputError(f"The frame numbers in {path} skip or repeat; every frame needs one row.")
+    table = np.array(boxes, float)[order]
+    table[~(table[:, 2:] > 0).all(axis=1)] = np.nan  # some sets write zeros for an absent target
+    return table

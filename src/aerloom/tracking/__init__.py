@@ -1,0 +1,1 @@
+"""Follows one target through a video, and knows when it is gone."""
