@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from aerloom.errors import AerloomError, AlignmentError, InputError
 
 if TYPE_CHECKING:
+    from aerloom.following.pipeline import Track, track
     from aerloom.mosaicking.pipeline import mosaic
     from aerloom.mosaicking.record import Mosaic
     from aerloom.registration.batch import register_each
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from aerloom.reporting.box_scores import evaluate_boxes
     from aerloom.simulation.demo import demo
     from aerloom.simulation.flight import simulate_flight
-    from aerloom.tracking.pipeline import Track, track
     from aerloom.tracking.tracker import Tracker
 
 __version__ = "0.1.0"
@@ -52,9 +52,10 @@ _HOMES = {
     "mosaic": "aerloom.mosaicking.pipeline",
     "simulate_flight": "aerloom.simulation.flight",
     "evaluate_boxes": "aerloom.reporting.box_scores",
-    "Track": "aerloom.tracking.pipeline",
-    "track": "aerloom.tracking.pipeline",
+    "Track": "aerloom.following.pipeline",
+    "track": "aerloom.following.pipeline",
     "Tracker": "aerloom.tracking.tracker",
+    "find_pad": "aerloom.landing.finding",
 }
 
 

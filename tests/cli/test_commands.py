@@ -51,7 +51,7 @@ def test_a_stopped_run_leaves_no_file(flight, tmp_path, stop):
     process = subprocess.Popen(
         arguments, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
-    while process.poll() is None and not list(tmp_path.glob("*.partial")):
+    while process.poll() is None and not list(tmp_path.glob("*.partial*")):
         pass
     process.send_signal(stop)
     assert b"Traceback" not in process.communicate()[1]

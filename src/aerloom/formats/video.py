@@ -64,7 +64,7 @@ def open_video(
         raise InputError(f"--fps must be above 0, not {fps}.")
     name = shown_name(source)
     if not is_live(source) and Path(name).is_dir():
-        files, fps = _frame_files(Path(name)), fps or USUAL_FPS
+        files, fps = picture_files(Path(name)), fps or USUAL_FPS
         frames = (VideoFrame(read_picture(path), number / fps) for number, path in enumerate(files))
         yield Video(name, fps, len(files), files, frames)
         return
@@ -91,7 +91,7 @@ def read_picture(path: Path) -> Array:
     return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
 
 
-def _frame_files(folder: Path) -> list[Path]:
+def picture_files(folder: Path) -> list[Path]:
     """Return the pictures in the order of the numbers in their names, so that 9 comes before 10."""
     for inner in (folder, folder / "img"):  # the tracking benchmarks keep their frames in `img`
         if files := [path for path in inner.glob("[!.]*") if path.suffix.lower() in FRAME_SUFFIXES]:

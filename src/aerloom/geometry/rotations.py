@@ -5,8 +5,8 @@ import numpy as np
 from aerloom.arrays import Array
 
 _NED_TO_ENU = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])
-_FORWARD_CAMERA_TO_BODY = np.array([[0.0, 0, 1], [1, 0, 0], [0, 1, 0]])
-_DOWNWARD_CAMERA_TO_BODY = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
+FORWARD_CAMERA_TO_BODY = np.array([[0.0, 0, 1], [1, 0, 0], [0, 1, 0]])
+DOWNWARD_CAMERA_TO_BODY = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
 
 
 def cross_matrices(vectors: Array) -> Array:
@@ -26,14 +26,26 @@ def turning_onto_z(directions: Array) -> Array:
     return np.eye(3) + cross + cross @ cross / (1 + directions[..., 2, None, None])
 
 
+def body_to_ned(angles: Array) -> Array:
+    """Return the rotations from forward, right and down for (..., 3) roll, pitch and yaw in radians."""
+    (cos_roll, cos_pitch, cos_yaw), (sin_roll, sin_pitch, sin_yaw) = np.cos(angles.T), np.sin(angles.T)
+    ahead = np.array([cos_pitch * cos_yaw, cos_pitch * sin_yaw, -sin_pitch])
+    level_right = np.array([-sin_yaw, cos_yaw, 0 * cos_yaw])
+    unrolled_down = np.array([sin_pitch * cos_yaw, sin_pitch * sin_yaw, cos_pitch])
+    right, down = (
+        cos_roll * level_right + sin_roll * unrolled_down,
+        cos_roll * unrolled_down - sin_roll * level_right,
+    )
+    return np.array([ahead, right, down]).T
+
+
 def attitude_from_angles(yaw_deg: float, pitch_deg: float, roll_deg: float, *, zero_is_nadir: bool) -> Array:
     """Build an attitude from Z-Y-X angles in north-east-down.
 
     The raw angles are composed before the axes change, so (yaw, roll 180) equals (yaw + 180, roll 0) at nadir.
     """
-    roll, pitch, yaw = from_rotation_vectors(np.diag(np.radians([roll_deg, pitch_deg, yaw_deg])))
-    mount = _DOWNWARD_CAMERA_TO_BODY if zero_is_nadir else _FORWARD_CAMERA_TO_BODY
-    return _NED_TO_ENU @ yaw @ pitch @ roll @ mount
+    mount = DOWNWARD_CAMERA_TO_BODY if zero_is_nadir else FORWARD_CAMERA_TO_BODY
+    return _NED_TO_ENU @ body_to_ned(np.radians([roll_deg, pitch_deg, yaw_deg])) @ mount
 
 
 def heading_deg(attitudes: Array) -> Array:

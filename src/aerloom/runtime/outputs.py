@@ -59,7 +59,7 @@ def require_space(path: Path, needed_bytes: float, advice: str) -> None:
 @contextmanager
 def written_together(paths: Sequence[Path]) -> Iterator[list[Path]]:
     """Yield a hidden stand-in for each path. They take their names only if the block succeeds, the first last."""
-    drafts = [path.with_name(f".aerloom-{secrets.token_hex(6)}.partial") for path in paths]
+    drafts = [path.with_name(f".aerloom-{secrets.token_hex(6)}.partial{path.suffix}") for path in paths]
     try:
         with _explained(paths[0]):
             yield drafts

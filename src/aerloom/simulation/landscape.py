@@ -68,7 +68,7 @@ def generate_landscape(
     """`built_share` of the parcels have houses, and the others crops."""
     texel_m = max(texel_m, float(np.sqrt(size_m.prod() / MOST_TEXELS)))
     columns, rows = np.ceil(size_m / texel_m).astype(int).tolist()
-    grain = _noise((GRAIN_TEXELS, GRAIN_TEXELS), random).astype(np.float32) / 128
+    grain = grain_noise((GRAIN_TEXELS, GRAIN_TEXELS), random).astype(np.float32) / 128
     land = Landscape(terrain, texel_m, np.zeros((rows, columns, 3), np.uint8), grain)
     turn = random.uniform(0.2, 0.6)
     axes = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
@@ -82,12 +82,12 @@ def generate_landscape(
         for offset in lines[::2]:
             _lay_road(land, offset, np.roll(axes, -direction, 0), size_m, random)
     _cast_shadows(land)
-    cv2.multiply(land.texture, cv2.merge([_noise((rows, columns), random)] * 3), land.texture, 1 / 128)
+    cv2.multiply(land.texture, cv2.merge([grain_noise((rows, columns), random)] * 3), land.texture, 1 / 128)
     _paint_targets(land, size_m, random)
     return land
 
 
-def _noise(shape: tuple[int, int], random: np.random.Generator) -> Array:
+def grain_noise(shape: tuple[int, int], random: np.random.Generator) -> Array:
     """Return roughness at all scales, as uint8 around 128."""
     noise: Array = np.full((2, 2), 128, np.uint8)
     for shrink in (256, 96, 36, 13, 5, 2):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.tracking.compiling import compiled
+from aerloom.runtime.compiling import compiled
 from aerloom.tracking.features import COLOUR_BINS, colour_bin
 from aerloom.tracking.frame import Frame
 from aerloom.tracking.pose import Pose

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.tracking.compiling import compiled
+from aerloom.runtime.compiling import compiled
 
 CELL_PX = 4
 COLOUR_BINS = 4096

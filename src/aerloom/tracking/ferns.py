@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.tracking.compiling import compiled
+from aerloom.runtime.compiling import compiled
 from aerloom.tracking.pose import Pose
 
 FERNS, BITS = 12, 8

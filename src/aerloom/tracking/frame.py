@@ -13,7 +13,7 @@ SPARSEST_STEP_PX = 1.9  # between samples; beyond it they would flicker, so a sm
 
 class Frame:
     def __init__(self, pixels: Array) -> None:
-        """`pixels` are 8-bit RGB."""
+        """`pixels` are 8-bit."""
         self.pixels, self._levels = pixels, [pixels]
         self.height, self.width = pixels.shape[:2]
 
@@ -25,7 +25,7 @@ class Frame:
         Past the frame's border, the border repeats. Unless `smooth`, the pixels are picked as they are.
         """
         across, down = pose.width / target_px[0], pose.height / target_px[1]
-        pixels, shrink = self._level(math.sqrt(across * down) if smooth else 1)
+        pixels, shrink = self.level_for(math.sqrt(across * down) if smooth else 1)
         cos, sin = math.cos(pose.angle) / shrink, math.sin(pose.angle) / shrink
         a, b, c, d = cos * across, -sin * down, sin * across, cos * down
         x, y = (pose.x + 0.5) / shrink - 0.5, (pose.y + 0.5) / shrink - 0.5
@@ -53,15 +53,20 @@ class Frame:
         across, down = min(left + width, self.width) - max(left, 0), min(top + height, self.height) - max(top, 0)
         return max(across, 0) * max(down, 0) / (min(width, self.width) * min(height, self.height))
 
-    def _level(self, step_px: float) -> tuple[Array, int]:
+    def level(self, number: int) -> Array:
+        """Return the picture halved this many times."""
+        while number >= len(self._levels):
+            rows, columns = (max(side // 2, 1) for side in self._levels[-1].shape[:2])
+            even = self._levels[-1][: 2 * rows, : 2 * columns]
+            self._levels.append(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA))
+        return self._levels[number]
+
+    def level_for(self, step_px: float) -> tuple[Array, int]:
+        """Return the level from which to take samples a step apart, and how much smaller it is."""
         number = 0
-        while step_px > SPARSEST_STEP_PX * 2**number and min(self._levels[number].shape[:2]) > 4:
+        while step_px > SPARSEST_STEP_PX * 2**number and min(self.width, self.height) >> number > 4:
             number += 1
-            if number == len(self._levels):
-                rows, columns = (side // 2 for side in self._levels[-1].shape[:2])
-                even = self._levels[-1][: 2 * rows, : 2 * columns]
-                self._levels.append(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA))
-        return self._levels[number], 2**number
+        return self.level(number), 2**number
 
 
 def _span(middle: float, reach: float, length: int) -> tuple[int, int, int, int]:

@@ -15,15 +15,17 @@ from aerloom.tracking.pose import Pose, Sighting
 from aerloom.tracking.sweep import Piece, everywhere, nearby
 
 # In the judge's log odds.
-LEARN_FROM, SURE, SEARCH_BELOW = -1.5, 2.5, 3.5
-REGAIN_NEAR, REGAIN_FAR, REGAIN_TURNED = 2.5, 4.5, 1.0
+LEARN_FROM, SURE, SEARCH_BELOW = -1.5, 2.5, 4.0
+REGAIN_NEAR, REGAIN_FAR, REGAIN_TURNED = 2.0, 4.0, 1.0
 BETTER = 4.0  # than the track, to leave it
-HOPE = 3.0  # a lead that misses by less gets another look in the next frame
+HOPE = 4.5  # a lead that misses by less gets another look in the next frame
 JUMP = 2.0
 PATIENCE = 10.0  # the odds against that add up to an absence
 
 FAR_SIDES, JOLT_SIDES = 4.0, 0.4
 PROOF = 0.75  # the likeness to a known view that proves a regained track to be the target's
+TWIN = 0.8  # the likeness to a known impostor that rules a lead out
+TAUGHT_EVERY = 3
 WHOLE = 0.6  # the share in view from which a target is learned
 
 
@@ -64,6 +66,16 @@ class Fusion:
         self._accept(frame, best, is_continued=best is own)
         return self._pose
 
+    def teach(self, frame: Frame, pose: Pose) -> None:
+        """Take the target's place in a frame from one who knows it, instead of a `step`."""
+        self._count += 1
+        self._camera.see(frame)
+        self._doubt, self._absent, self._proven, self._sweeps, self._lead = 0.0, False, True, (), None
+        if self._count % TAUGHT_EVERY == 0:
+            known = self._weighed(frame, self._core.probe(frame, pose)._replace(pose=pose))
+            self._accept(frame, known._replace(odds=2 * SURE), is_continued=True)
+        self._pose, self._velocity = pose, (0.0, 0.0)
+
     def _followed(self, frame: Frame) -> Opinion:
         expected = self._pose._replace(x=self._pose.x + self._velocity[0], y=self._pose.y + self._velocity[1])
         own = self._continuing(frame, self._core.locate(frame, self._pose), expected)
@@ -83,17 +95,21 @@ class Fusion:
     def _searched(self, frame: Frame) -> Opinion | None:
         """Search the next pieces of the frame, and return a sighting that is good enough to take up."""
         self._sweeps = self._sweeps or (nearby(frame, self._pose), everywhere(frame, self._pose))
-        leads = [self._pose] if self._absent else []
+        places = [self._core.resize(frame, self._lead)] if self._lead else []
+        if self._absent:
+            places.append(self._pose)
+        sightings = [self._core.locate(frame, places.pop(0))] if self._absent else []
         if view := self._detector.detect(frame, [next(sweep) for sweep in self._sweeps]):
-            leads.append(view.pose)
-        if self._lead:
-            leads.append(self._core.resize(frame, self._lead))
-        opinions = [self._weighed(frame, self._core.probe(frame, pose)) for pose in leads]
-        top = max(opinions, key=self._margin, default=None)
+            places.append(view.pose)
+        sightings += [self._core.probe(frame, pose) for pose in places]
+        top = max((self._weighed(frame, sighting) for sighting in sightings), key=self._margin, default=None)
         if top and self._margin(top) > 0 and self._learner.recall(frame, top.view):
             top = self._weighed(frame, top.sighting)
-        self._lead = top.sighting.pose if top and self._margin(top) > -HOPE else None
-        return top if top and self._margin(top) > 0 else None
+        if top is None or self._margin(top) < -HOPE or top.view.impostor > max(TWIN, top.view.target):
+            self._lead = None
+            return None
+        self._lead = top.sighting.pose
+        return top if self._margin(top) > 0 else None
 
     def _margin(self, opinion: Opinion) -> float:
         pose = opinion.sighting.pose

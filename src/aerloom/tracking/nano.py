@@ -21,9 +21,8 @@ from aerloom.tracking.regularised import RegularisedFilter
 TEMPLATE_PX, SEARCH_PX, STRIDE_PX = 127, 255, 16
 CONTEXT = 0.5
 CHANGE_PENALTY, WINDOW_SHARE, SIZE_RATE = 0.055, 0.455, 0.37
-REACH_SIDES = 0.3
-FILTER_SHARE = 0.3
-ODDS, EVEN_LOGIT, MOST_ODDS = 1.5, 2.0, 5.0
+REACH_SIDES, FILTER_SHARE = 0.4, 0.5  # how far the filter may differ, and its share in the place
+ODDS, EVEN_LOGIT, MOST_ODDS = 1.8, 2.0, 6.0
 
 Size = TypeVar("Size", float, Array)
 

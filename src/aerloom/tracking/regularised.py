@@ -8,7 +8,7 @@ import numpy as np
 from scipy import fft
 
 from aerloom.arrays import Array
-from aerloom.tracking.compiling import compiled
+from aerloom.runtime.compiling import compiled
 from aerloom.tracking.features import CHANNELS
 from aerloom.tracking.spectra import centred_response, correlated, peak_spectrum, taper
 

@@ -23,7 +23,7 @@ def peak_spectrum(cells: int, sigma: float, shift: tuple[float, float]) -> Array
 
 def correlated(template: Array, sample: Array) -> Array:
     """Return the spectrum of the correlation of two (channels, ...) spectra."""
-    return np.linalg.vecdot(template, sample, axis=0)
+    return np.vecdot(template, sample, axis=0)  # type: ignore[call-overload]  # the stubs lack `axis`
 
 
 def centred_response(spectrum: Array) -> Array:

@@ -11,12 +11,13 @@ from pathlib import Path
 
 import aerloom
 from aerloom.errors import InputError
+from aerloom.following.preview import annotated
 from aerloom.formats.boxes import HEADER, box_row
 from aerloom.formats.video import VideoFile, VideoSource, open_video
+from aerloom.landing.pad_tracker import PadTracker
 from aerloom.reporting.records import Record
 from aerloom.runtime.outputs import growing_log, require_no_input, require_writable
 from aerloom.runtime.workers import Progress, lean_libraries
-from aerloom.tracking.preview import annotated
 from aerloom.tracking.tracker import Tracker
 
 FORMAT = 1
@@ -38,7 +39,8 @@ def track(
     video: VideoSource,
     output: str | os.PathLike[str],
     *,
-    box: Sequence[float],
+    box: Sequence[float] | None = None,
+    pad: str | os.PathLike[str] | None = None,
     core: str = "kcf",
     weights: str | os.PathLike[str] | None = None,
     preview: str | os.PathLike[str] | None = None,
@@ -51,12 +53,17 @@ def track(
     Args:
         video: A file, a folder of frames, a camera's number or a stream's address.
         box: The target in the first frame; `core` and `weights` are also as for `Tracker`.
+        pad: Instead of a box, a landing pad to find and follow, as for `find_pad`.
         preview: A video to write, with the boxes drawn in.
         fps: The rate of a folder's frames.
 
     Raises:
         InputError: An input cannot be used, or the video breaks off. The rows so far are kept, as they are on Ctrl-C.
     """
+    if (box is None) == (pad is None):
+        raise InputError("Say what to track in one way: --box X,Y,W,H or --pad PAD.")
+    if pad is not None and (core != "kcf" or weights is not None):
+        raise InputError("--core and --weights are for --box; a pad is followed by its own edges.")
     started, counts = time.perf_counter(), Counter[str]()
     paths = [Path(path) for path in (output, preview) if path is not None]
     with lean_libraries(), open_video(video, fps) as source, ExitStack() as outputs:
@@ -64,7 +71,11 @@ def track(
         require_writable(paths, overwrite)
         film = outputs.enter_context(closing(VideoFile(paths[1], source.fps))) if preview else None
         first = next(source.frames)
-        tracker = Tracker(first.pixels, box, core=core, weights=weights)
+        tracker: Tracker | PadTracker
+        if pad is None:
+            tracker = Tracker(first.pixels, () if box is None else box, core=core, weights=weights)
+        else:
+            (tracker := PadTracker(pad, fps=source.fps)).update(first.pixels)
         write_line = outputs.enter_context(growing_log(paths[0]))
         write_line(HEADER)
         try:

@@ -1,4 +1,4 @@
-"""How the tracker's pixel loops are compiled: on first use, and then kept on disk."""
+"""How pixel loops are compiled: on first use, and then kept on disk."""
 
 from numba import njit
 

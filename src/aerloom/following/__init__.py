@@ -1,0 +1,1 @@
+"""The track job: a box, or a pad, is followed through a video."""

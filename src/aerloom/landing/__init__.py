@@ -1,0 +1,1 @@
+"""Finds a landing pad, measures where it is, and tells an autopilot."""

@@ -1,0 +1,71 @@
+"""A frame with its lens. A pad's place in it is a homography from the pad, in pad sizes, to the camera's rays."""
+
+import math
+
+import cv2
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.formats.calibration import TYPICAL_FOCAL
+from aerloom.geometry.lens import Lens, pixels_to_frame
+from aerloom.tracking.frame import Frame
+from aerloom.tracking.pose import Box
+
+_NEAR_THE_MIDDLE = np.array([[0, 0], [1e-3, 0], [0, 1e-3]])
+
+
+class View:
+    def __init__(self, pixels: Array, lens: Lens | None = None) -> None:
+        """`pixels` are 8-bit RGB."""
+        self.frame, self.grey = Frame(pixels), Frame(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
+        self.height, self.width = pixels.shape[:2]
+        self.lens = lens or Lens.for_size(self.width, self.height, TYPICAL_FOCAL)
+        self._side, self._middle = max(self.width, self.height), ((self.width - 1) / 2, (self.height - 1) / 2)
+        self.focal_px = self.lens.focal * self._side
+
+    def to_pixels(self, homography: Array, places: Array) -> Array:
+        """Project (..., 2) places of the pad. Those behind the camera fall far outside the frame."""
+        x, y, depth = homography[:, :2] @ places.reshape(-1, 2).T + homography[:, 2:]
+        depth = np.maximum(depth, 1e-6)
+        pixels = np.column_stack(self.lens.to_frame(x / depth, y / depth)) * self._side + self._middle
+        return pixels.reshape(places.shape)
+
+    def to_rays(self, pixels: Array) -> Array:
+        return self.lens.to_rays(pixels_to_frame(pixels, self.width, self.height))
+
+    def homography(self, places: Array, pixels: Array) -> Array:
+        """Return the one that takes four places of the pad to these pixels."""
+        rays = self.to_rays(pixels) * self.focal_px  # OpenCV rounds them to single precision
+        scaled = cv2.getPerspectiveTransform(places.astype(np.float32), rays.astype(np.float32))
+        return scaled / [[self.focal_px], [self.focal_px], [1]]
+
+    def middle_and_axes(self, homography: Array) -> tuple[Array, Array]:
+        """Return the pad's middle, and as columns its two axes there, in pixels."""
+        points = self.to_pixels(homography, _NEAR_THE_MIDDLE)
+        return points[0], (points[1:] - points[0]).T * 1e3
+
+    def size_px(self, homography: Array) -> float:
+        return self.focal_px * math.sqrt(abs(np.linalg.det(homography) / homography[2, 2] ** 3))
+
+    def holds(self, pixels: Array, margin_px: float = 0) -> Array:
+        x, y = pixels[..., 0], pixels[..., 1]
+        return (
+            (x > margin_px) & (y > margin_px) & (x < self.width - 1 - margin_px) & (y < self.height - 1 - margin_px)
+        )
+
+    def box(self, homography: Array, outline: Array) -> Box | None:
+        """Return the box around an outline, cut to the frame."""
+        corners = (self.to_pixels(homography, outline) + 0.5).clip(0, [self.width, self.height])
+        (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+        return (left, top, right - left, bottom - top) if right > left and bottom > top else None
+
+    def sample(self, pixels: Array, step_px: float) -> Array:
+        """Return the grey at (rows, columns, 2) pixels that lie about a step apart."""
+        level, shrink = self.grey.level_for(step_px)
+        x, y = cv2.split(((pixels + 0.5) / shrink - 0.5).astype(np.float32))
+        return cv2.remap(level, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def similarity(zoom: float = 1, angle: float = 0, x: float = 0, y: float = 0) -> Array:
+    cos, sin = zoom * math.cos(angle), zoom * math.sin(angle)
+    return np.array([[cos, -sin, x], [sin, cos, y], [0, 0, 1]])
