@@ -7,6 +7,13 @@ from aerloom.errors import AerloomError, AlignmentError, InputError
 
 if TYPE_CHECKING:
     from aerloom.following.pipeline import Track, track
+    from aerloom.landing.calibrating import calibrate
+    from aerloom.landing.finding import find_pad
+    from aerloom.landing.lander import Lander
+    from aerloom.landing.pad_tracker import PadTracker
+    from aerloom.landing.pipeline import Landing, land
+    from aerloom.landing.printing import print_pad
+    from aerloom.landing.status import LandingStatus
     from aerloom.mosaicking.pipeline import mosaic
     from aerloom.mosaicking.record import Mosaic
     from aerloom.registration.batch import register_each
@@ -16,7 +23,9 @@ if TYPE_CHECKING:
     from aerloom.reporting import metrics
     from aerloom.reporting.box_scores import evaluate_boxes
     from aerloom.simulation.demo import demo
+    from aerloom.simulation.descent import simulate_descent
     from aerloom.simulation.flight import simulate_flight
+    from aerloom.simulation.landings import simulate_landing
     from aerloom.tracking.tracker import Tracker
 
 __version__ = "0.1.0"
@@ -24,19 +33,29 @@ __all__ = [
     "AerloomError",
     "AlignmentError",
     "InputError",
+    "Lander",
+    "Landing",
+    "LandingStatus",
     "Mosaic",
+    "PadTracker",
     "Registration",
     "Track",
     "Tracker",
+    "calibrate",
     "demo",
     "evaluate_boxes",
     "evaluate_image",
     "evaluate_pair",
+    "find_pad",
+    "land",
     "metrics",
     "mosaic",
+    "print_pad",
     "register",
     "register_each",
+    "simulate_descent",
     "simulate_flight",
+    "simulate_landing",
     "track",
 ]
 
@@ -56,6 +75,15 @@ _HOMES = {
     "track": "aerloom.following.pipeline",
     "Tracker": "aerloom.tracking.tracker",
     "find_pad": "aerloom.landing.finding",
+    "PadTracker": "aerloom.landing.pad_tracker",
+    "Lander": "aerloom.landing.lander",
+    "LandingStatus": "aerloom.landing.status",
+    "land": "aerloom.landing.pipeline",
+    "Landing": "aerloom.landing.pipeline",
+    "print_pad": "aerloom.landing.printing",
+    "calibrate": "aerloom.landing.calibrating",
+    "simulate_descent": "aerloom.simulation.descent",
+    "simulate_landing": "aerloom.simulation.landings",
 }
 
 

@@ -1,10 +1,11 @@
 """What the commands share: their common options, and progress on standard error."""
 
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
 import click
 
@@ -12,11 +13,34 @@ from aerloom.errors import AerloomError, AlignmentError
 
 LOG_INTERVAL_S = 10
 
+Command = TypeVar("Command", bound=Callable[..., Any])
+
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace existing outputs.")
 workers_option = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Threads. [default: one per core]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the run's record on standard output.")
+pad_option = click.option("--pad", metavar="PAD", help="h, aruco:ID, apriltag:ID, or a picture. [default: h]")
+
+
+def numbers_option(name: str, parts: str, meaning: str) -> Callable[[Command], Command]:
+    """An option that takes one number for each of the `parts`, which commas divide."""
+
+    def read(context: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
+        if text is None:
+            return None
+        with suppress(ValueError):
+            numbers = [float(word) for word in re.split(r"[,;\s]+", text.strip("()[] \t\r\n"))]
+            if len(numbers) == len(parts.split(",")):
+                return numbers
+        raise click.BadParameter(f"{text} is not the numbers {parts}, with a point before their decimals.")
+
+    return click.option(name, callback=read, metavar=parts, help=meaning)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Leave the others to the function's own defaults."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def exit_status(error: AerloomError) -> int:

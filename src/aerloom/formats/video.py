@@ -65,15 +65,18 @@ def open_video(
     name = shown_name(source)
     if not is_live(source) and Path(name).is_dir():
         files, fps = picture_files(Path(name)), fps or USUAL_FPS
-        frames = (VideoFrame(read_picture(path), number / fps) for number, path in enumerate(files))
-        yield Video(name, fps, len(files), files, frames)
+        pictures = (VideoFrame(read_picture(path), number / fps) for number, path in enumerate(files))
+        yield Video(name, fps, len(files), files, pictures)
         return
     capture = _capture(source, size)
     try:
         rate, count = capture.get(cv2.CAP_PROP_FPS), int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
         rate = rate if 0 < rate < 1000 else USUAL_FPS
         if is_live(source):
-            yield Video(name, rate, None, [], _live_frames(capture, name))
+            # An address with a known end serves a recording.
+            is_recording = "://" in name and count > 0
+            frames = _file_frames(capture, name, count, rate) if is_recording else _live_frames(capture, name)
+            yield Video(name, rate, count if is_recording else None, [], frames)
         else:
             yield Video(
                 name, rate, count if count > 0 else None, [Path(name)], _file_frames(capture, name, count, rate)

@@ -1,5 +1,6 @@
 """A linear support vector machine on the oriented gradients of an upright view (Dalal and Triggs 2005)."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -56,7 +57,9 @@ class Classifier:
         return features @ (self.trained + self.learned)
 
     def learn(self, features: Array, is_mark: bool) -> None:
-        """Step towards the margin, but never far from the trained weights, so that no flight can undo them."""
         signed = features if is_mark else -features
-        self.learned = self.learned + LESSON * max(1 - self.scores(signed), 0) * signed / (signed @ signed)
-        self.learned *= min(MOST_LEARNED * np.linalg.norm(self.trained) / (np.linalg.norm(self.learned) + 1e-12), 1)
+        self.adopt(self.learned + LESSON * max(1 - float(self.scores(signed)), 0) * signed / (signed @ signed))
+
+    def adopt(self, learned: Array) -> None:
+        """What is learned stays small beside what was trained, so that no flight can undo that."""
+        self.learned = learned * min(MOST_LEARNED * math.hypot(*self.trained) / (math.hypot(*learned) + 1e-12), 1)

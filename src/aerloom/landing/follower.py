@@ -1,7 +1,9 @@
 """Finds a pad in a video, stays on that one, and measures it in every frame that shows its edges."""
 
+from functools import cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from aerloom.arrays import Array
@@ -11,7 +13,7 @@ from aerloom.landing.finders import SURE_SUPPORT, Finder, Found, sizes_apart
 from aerloom.landing.fitting import Fit, fitted
 from aerloom.landing.ground_motion import ground_motion
 from aerloom.landing.look import Look
-from aerloom.landing.pads import Pad
+from aerloom.landing.pads import Pad, pad_named
 from aerloom.landing.view import View, similarity
 
 CHECK_EVERY, MOST_REFUTED = 25, 2
@@ -153,6 +155,16 @@ class Follower:
     def _remoteness(self, found: Found) -> float:
         """From where the pad was, or at first from the camera's axis."""
         return sizes_apart(np.eye(3) if self._homography is None else self._homography, found.homography)
+
+
+@cache
+def warm_up(pad: Pad) -> None:
+    """Load or compile every pixel loop now, since that takes seconds and must not happen in flight."""
+    shown = np.pad(cv2.resize(pad.draw(512), (128, 128), interpolation=cv2.INTER_AREA), 56, "edge")
+    follower = Follower(pad)
+    for step, picture in enumerate([shown] * 7 + [np.full_like(shown, 128)] * 3):
+        follower.step(View(cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)), step / 30)
+    Finder(pad_named("h")).find(View(cv2.cvtColor(shown, cv2.COLOR_GRAY2RGB)))
 
 
 def _at_least(fit: Fit | None, support: float) -> Fit | None:

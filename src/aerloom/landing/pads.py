@@ -18,8 +18,6 @@ from aerloom.landing.look import Look
 from aerloom.runtime.limits import PAD_SIZES_M
 from aerloom.tracking.toning import Toner
 
-PadName = str | os.PathLike[str]
-
 LOOK_PX = 1280
 CIRCLE = 0.5 * np.column_stack([np.cos(np.arange(64) * np.pi / 32), np.sin(np.arange(64) * np.pi / 32)])
 SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
@@ -51,7 +49,12 @@ class Pad:
         return Look(drawing, self.outline, 0 if self.kind == "picture" else 1.15 * artwork.INNER_DISC)
 
 
+PadName = str | os.PathLike[str] | Pad
+
+
 def pad_named(name: PadName) -> Pad:
+    if isinstance(name, Pad):
+        return name
     text = os.fspath(name)
     if re.fullmatch(r"h|(aruco|apriltag)(:.*)?", word := text.strip().lower()):
         return _drawn_pad(word)

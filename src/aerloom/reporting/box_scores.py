@@ -9,6 +9,7 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats.boxes import read_boxes
+from aerloom.reporting.charts import Chart
 from aerloom.reporting.pages import write_page
 from aerloom.reporting.records import Record
 from aerloom.runtime.outputs import require_no_input, require_writable, written_together
@@ -53,6 +54,19 @@ class BoxScores:
         }
         return {name: round(float(value), 2) for name, value in figures.items() if value is not None}
 
+    @property
+    def charts(self) -> list[Chart]:
+        precision, auc = self.figures["precision"], self.figures["auc"]
+        distances = "largest distance between the centres (px)"
+        return [
+            Chart.of_frames(
+                f"Precision at {PRECISE_PX} px: {precision:.1f}", distances, DISTANCES_PX, self.precision_curve
+            ),
+            Chart.of_frames(
+                f"Success, area under the curve: {auc:.1f}", "least overlap", OVERLAPS, self.success_curve
+            ),
+        ]
+
 
 def overlap(first: Array, second: Array) -> Array:
     """Return the intersection over the union of (..., 4) boxes."""
@@ -86,7 +100,7 @@ def evaluate_boxes(
         require_no_input([path], [Path(name), Path(true_name)])
         require_writable([path], overwrite)
         with written_together([path]) as (draft,):
-            write_page(draft, "box_plots.svg", {"name": Path(name).name, "scores": scores})
+            write_page(draft, "box_plots.svg", {"name": Path(name).name, "charts": scores.charts})
     return {
         "format": FORMAT,
         "job": "evaluate boxes",

@@ -11,10 +11,10 @@ from pathlib import Path
 from aerloom.errors import InputError
 
 
-def report_paths(output: Path) -> list[Path]:
-    """Return a GeoTIFF's path with those of its record and its report."""
-    if output.suffix.lower() not in (".tif", ".tiff"):
-        raise InputError(f"The output is a GeoTIFF, so its name must end in .tif, unlike {output}.")
+def report_paths(output: Path, kind: str = "a GeoTIFF", suffixes: Sequence[str] = (".tif", ".tiff")) -> list[Path]:
+    """Return an output's path with those of its record and its report."""
+    if output.suffix.lower() not in suffixes:
+        raise InputError(f"The output is {kind}, so its name must end in {suffixes[0]}, unlike {output}.")
     return [output, output.with_suffix(".report.json"), output.with_suffix(".report.html")]
 
 

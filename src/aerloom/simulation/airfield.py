@@ -64,6 +64,11 @@ class Airfield:
         lens = similarity(self.focal_px, 0, (self.width - 1) / 2, (self.height - 1) / 2)
         return lens @ camera.attitude.T @ np.column_stack([np.eye(3)[:, :2], -camera.position])
 
+    def shift_px(self, before: Viewpoint, after: Viewpoint) -> Array:
+        """Return how far the ground below moves in the picture."""
+        was, now = (projected(self.to_frame(each), before.position[None, :2])[0] for each in (before, after))
+        return now - was
+
     def photograph(
         self, camera: Viewpoint, things: Sequence[Patch], smear_px: Array, light: float | Array = 1.0
     ) -> Array:
@@ -141,6 +146,13 @@ def ground_of(photo: Path | None, random: np.random.Generator, colour: bool) -> 
     grain = grain_noise(near.shape[:2], random)
     near = cv2.multiply(near, cv2.merge([grain] * 3) if colour else grain, scale=1 / 128)
     return [Patch(Frame(wide), GROUND_M), Patch(Frame(near), NEAR_GROUND_M)]
+
+
+def cloth(random: np.random.Generator, colour: bool) -> Patch:
+    weave = cv2.multiply(
+        cv2.merge([grain_noise((256, 256), random)] * 3), np.append(random.uniform(0.3, 1.4, 3), 0)
+    )
+    return Patch(Frame(weave if colour else cv2.cvtColor(weave, cv2.COLOR_RGB2GRAY)), 1.0)
 
 
 def printed(drawing: Array, size_m: float, colour: bool) -> Patch:

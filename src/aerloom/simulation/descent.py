@@ -21,9 +21,16 @@ from aerloom.landing.pads import SQUARE, Pad, PadName, pad_named
 from aerloom.reporting.records import Record, write_record
 from aerloom.runtime.outputs import require_folder, require_writable, written_together
 from aerloom.runtime.workers import Progress, local_workers
-from aerloom.simulation.airfield import Airfield, Patch, Viewpoint, ground_of, printed, printed_pad, projected
-from aerloom.simulation.landscape import grain_noise
-from aerloom.tracking.frame import Frame
+from aerloom.simulation.airfield import (
+    Airfield,
+    Patch,
+    Viewpoint,
+    cloth,
+    ground_of,
+    printed,
+    printed_pad,
+    projected,
+)
 
 FORMAT = 1
 CONDITIONS = ("occlusion", "scale", "fast-motion", "out-of-view", "clutter", "rotation", "lighting")
@@ -51,20 +58,17 @@ class Descent:
         self._aside, self._heading = random.uniform(-0.18, 0.18, 2), random.uniform(0, 2 * np.pi)
         self._phases, self._rates = random.uniform(0, 2 * np.pi, (2, 3)), random.uniform(0.6, 1.4, (2, 3))
         self._decoys = _decoys(random) if condition == "clutter" else []
-        cloth = cv2.multiply(cv2.merge([grain_noise((256, 256), random)] * 3), (*random.uniform(0.3, 1.4, 3), 0))
-        self._cover, self._clouds = Patch(Frame(cloth), 1.0), random.uniform(0, 1, (6, 40))
+        self._cover, self._clouds = cloth(random, True), random.uniform(0, 1, (6, 40))
 
     def __iter__(self) -> Iterator[Shot]:
         for number in range(self._frames):
             time_s, progress = number / FPS, number / self._frames
             camera = self._camera(time_s)
-            now, later = (self._field.to_frame(each) for each in (camera, self._camera(time_s + EXPOSURE_S)))
-            below = camera.position[None, :2]
             things = [*self._decoys, self._sheet, *self._covers(progress)]
-            smear = (projected(later, below) - projected(now, below))[0]
+            smear = self._field.shift_px(camera, self._camera(time_s + EXPOSURE_S))
             pixels = self._field.photograph(camera, things, smear, self._light(progress))
             position = Mount().to_body @ camera.attitude.T @ -camera.position
-            yield Shot(pixels, self._box(now, self._covers(progress)), position)
+            yield Shot(pixels, self._box(self._field.to_frame(camera), self._covers(progress)), position)
 
     def _camera(self, time_s: float) -> Viewpoint:
         progress, (first_m, last_m) = time_s * FPS / self._frames, self._heights_m
@@ -105,11 +109,11 @@ class Descent:
         inside = np.array([low, high]).clip(0, [WIDTH, HEIGHT])
         share = np.ptp(inside, axis=0).prod() / np.minimum(high - low, [WIDTH, HEIGHT]).prod()
         for cover in covers:
-            pad, cloth = (
+            pad, sheet = (
                 projected(*each).astype(np.float32)
                 for each in ((to_ground, self._pad.outline), (cover.to_ground, SQUARE))
             )
-            share *= 1 - cv2.intersectConvexConvex(100 * pad, 100 * cloth)[0] / cv2.contourArea(100 * pad)
+            share *= 1 - cv2.intersectConvexConvex(100 * pad, 100 * sheet)[0] / cv2.contourArea(100 * pad)
         return np.append(inside[0], inside[1] - inside[0]) if share >= 0.5 else np.full(4, np.nan)
 
 

@@ -22,6 +22,7 @@ TEMPLATE_PX, SEARCH_PX, STRIDE_PX = 127, 255, 16
 CONTEXT = 0.5
 CHANGE_PENALTY, WINDOW_SHARE, SIZE_RATE = 0.055, 0.455, 0.37
 REACH_SIDES, FILTER_SHARE = 0.4, 0.5  # how far the filter may differ, and its share in the place
+SURE_SCORE = 0.2
 ODDS, EVEN_LOGIT, MOST_ODDS = 1.8, 2.0, 6.0
 
 Size = TypeVar("Size", float, Array)
@@ -63,8 +64,18 @@ class NanoCore:
     def __init__(self, networks: Networks, frame: Frame, pose: Pose, colours: Colours) -> None:
         self._networks, self._locator = networks, Locator(frame, pose, colours, RegularisedFilter)
         networks.remember(_patch(frame, pose, TEMPLATE_PX))
+        self._last_odds, self._may_rest = 0.0, False
 
     def locate(self, frame: Frame, pose: Pose) -> Sighting:
+        """While both are sure, the filter alone takes every other frame, at a fifth of the cost."""
+        may_rest, self._may_rest = self._may_rest, False
+        if may_rest and (sighting := self.probe(frame, pose)).score > SURE_SCORE:
+            return sighting._replace(odds=self._last_odds)
+        sighting = self._searched(frame, pose)
+        self._last_odds, self._may_rest = sighting.odds, sighting.odds > 0 and sighting.score > 1.2 * SURE_SCORE
+        return sighting
+
+    def _searched(self, frame: Frame, pose: Pose) -> Sighting:
         logits, (left, top, right, bottom) = self._networks.search(_patch(frame, pose, SEARCH_PX))
         step = _padded(pose.width, pose.height) / TEMPLATE_PX
         widths, heights = (left + right) * step, (top + bottom) * step

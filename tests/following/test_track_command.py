@@ -37,7 +37,7 @@ def test_a_row_per_frame_with_a_preview_and_scores(run, tmp_path):
     assert scores["success"] > 80
     assert scores["box_while_absent"] <= 20
     assert run("evaluate", "boxes", "a<b>.txt", "boxes.csv", "-o", "plots.svg").returncode == 0
-    assert len(ElementTree.parse(tmp_path / "plots.svg").findall(".//{*}polyline")) == 2
+    assert len(ElementTree.parse(tmp_path / "plots.svg").findall(".//{*}path[@class='line']")) == 2
 
 
 def test_a_folder_is_read_in_the_order_of_its_numbers(tmp_path):

@@ -1,0 +1,121 @@
+"""Decides whether a measurement may go to the autopilot, and puts it as the autopilot expects it."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.errors import InputError
+from aerloom.formats.mavlink import Link
+from aerloom.geometry.rotations import body_to_ned
+from aerloom.landing.agreement import FIRST_LATENCY_S, Agreement
+from aerloom.landing.autopilot import LOST_S, Autopilot
+from aerloom.landing.mount import Mount
+from aerloom.landing.notices import Notices
+from aerloom.landing.parameters import faults
+from aerloom.landing.status import Verdict
+
+HEARTBEAT_WAIT_S, PARAMETER_WAIT_S = 10.0, 1.5
+MOST_LATENCY_S = 0.5
+FASTEST_HZ = 50
+LAG_TOLERANCE_S = 0.04
+
+
+class Guidance:
+    def __init__(
+        self,
+        link: Link | str,
+        system: int | None,
+        mount: Mount,
+        size_m: float,
+        clock: Callable[[], float],
+        notices: Notices,
+    ) -> None:
+        self._mount, self._size_m, self._clock, self._notices = mount, size_m, clock, notices
+        self.autopilot = Autopilot(Link.to(link) if isinstance(link, str) else link, system, mount.is_gimbal)
+        self.agreement, self._sent_s = Agreement(self.autopilot.telemetry, mount), -np.inf
+
+    @property
+    def latency_s(self) -> float:
+        return FIRST_LATENCY_S if self.agreement.latency_s is None else self.agreement.latency_s
+
+    def connect(self) -> None:
+        autopilot = self.autopilot
+        if not self._wait(lambda: bool(autopilot.kind), HEARTBEAT_WAIT_S):
+            autopilot.link.close()
+            cause = autopilot.link.problem or "check the wiring, the baud rate, and that the port speaks MAVLink"
+            cause = "its autopilot is of another make" if autopilot.is_foreign else cause
+            raise InputError(
+                f"No heartbeat of ArduPilot or PX4 came from {autopilot.link.name} in {HEARTBEAT_WAIT_S:g} s: {cause}."
+            )
+        self._notices.tell(f"Connected to {autopilot.kind}.")
+        if not self._wait(lambda: not autopilot.unread, PARAMETER_WAIT_S):
+            self._notices.tell(
+                f"The autopilot did not answer for {', '.join(autopilot.unread)}; check them yourself."
+            )
+        self.poll()
+
+    def poll(self) -> str:
+        """Read the link. Returns the state that keeps anything from being sent, if there is one."""
+        autopilot, now_s = self.autopilot, self._clock()
+        autopilot.poll(now_s)
+        wrong = faults(autopilot.kind, autopilot.parameters, bool(self._mount.offset.any()))
+        others = [str(system) for system, heard_s in autopilot.others.items() if now_s - heard_s < LOST_S]
+        is_lost, is_slow = not autopilot.is_alive(now_s), self.latency_s > MOST_LATENCY_S
+        reasons = [
+            *(fault for fault, is_dangerous in wrong if is_dangerous),
+            *filter(None, [self.agreement.fault]),
+            *[f"Aircraft {', '.join(others)} is on the link too; name yours with --system."] * bool(others),
+            *[f"The camera's frames are more than {MOST_LATENCY_S} s late."] * is_slow,
+        ]
+        self._notices.stand([f"{reason} Nothing is sent." for reason in reasons])
+        self._notices.stand([fault for fault, is_dangerous in wrong if not is_dangerous])
+        self._notices.stand(["The link to the autopilot is lost; trying again."] * is_lost)
+        self._notices.stand(["The telemetry holds NaN, and is not used."] * autopilot.telemetry.is_spoilt)
+        return "no-link" if is_lost else "held" if reasons else ""
+
+    def guide(self, seen: Array, arrived_s: float) -> Verdict:
+        """Take the pad's position in the camera's axes."""
+        self.poll()
+        self.agreement.add(arrived_s, seen)
+        hindrance, now_s, telemetry = self.poll(), self._clock(), self.autopilot.telemetry
+        # ArduPilot dates every target PLND_LAG before it arrives, however old it is. So it is put as it lay then.
+        is_px4, lag_s = self.autopilot.kind == "PX4", self.autopilot.parameters.get("PLND_LAG")
+        taken_s = arrived_s - self.latency_s
+        times_s = np.array([taken_s, now_s - lag_s if lag_s and 0 < lag_s < 0.251 else taken_s])
+        attitudes, offsets = telemetry.cameras(times_s[:1], self._mount)
+        level, places = attitudes[0] @ seen + offsets[0], telemetry.positions.at(times_s)
+        relative = (level + np.nan_to_num(places[0] - places[1])) @ body_to_ned(telemetry.angles.at(times_s[1:]))[0]
+        has_attitude, has_place = np.isfinite(relative).all(), np.isfinite(places[0]).all()
+        if (self._mount.is_gimbal and not has_attitude) or (is_px4 and not (has_attitude and has_place)):
+            needs = "attitude and local position" if is_px4 else "attitude"
+            also = " and the gimbal's attitude" * self._mount.is_gimbal
+            self._notices.stand([f"Nothing is sent without the aircraft's {needs}{also}."])
+            return Verdict(hindrance or "no-telemetry", None, None)
+        unchecked = "Without the aircraft's attitude and local position, the camera's mount cannot be checked."
+        self._notices.stand([unchecked] * (not (has_attitude and has_place)))
+        relative = relative if has_attitude else self._mount.in_body(seen)
+        if not hindrance and relative[2] <= 0:
+            hindrance = "held"
+        if not hindrance and now_s - self._sent_s >= 0.9 / FASTEST_HZ:
+            self.autopilot.send_target(relative, places[0] + level, self._size_m, now_s - taken_s)
+            self._sent_s = now_s
+            self._advise_on_lag(lag_s, now_s - taken_s)
+        state = hindrance or ("sending" if self._sent_s == now_s else "measured")
+        return Verdict(state, relative, level if has_attitude else None)
+
+    def _advise_on_lag(self, lag_s: float | None, age_s: float) -> None:
+        if lag_s and self.agreement.latency_s is not None and abs(min(age_s, 0.25) - lag_s) > LAG_TOLERANCE_S:
+            advice = (
+                f"The latency is about {age_s:.2f} s and PLND_LAG is {lag_s:g}; over a moving pad they must agree."
+            )
+            self._notices.tell(advice, once="lag")
+
+    def _wait(self, is_done: Callable[[], bool], longest_s: float) -> bool:
+        start_s = self._clock()
+        self.autopilot.poll(start_s)
+        while not is_done() and self._clock() - start_s < longest_s:
+            time.sleep(0.002)
+            self.autopilot.poll(self._clock())
+        return is_done()
