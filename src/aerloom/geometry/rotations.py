@@ -29,7 +29,7 @@ def turning_onto_z(directions: Array) -> Array:
 def body_to_ned(angles: Array) -> Array:
     """Return the rotations from forward, right and down for (..., 3) roll, pitch and yaw in radians."""
     (cos_roll, cos_pitch, cos_yaw), (sin_roll, sin_pitch, sin_yaw) = np.moveaxis(
-        [np.cos(angles), np.sin(angles)], -1, 1
+        np.array([np.cos(angles), np.sin(angles)]), -1, 1
     )
     ahead = np.array([cos_pitch * cos_yaw, cos_pitch * sin_yaw, -sin_pitch])
     level_right = np.array([-sin_yaw, cos_yaw, 0 * cos_yaw])
@@ -38,7 +38,7 @@ def body_to_ned(angles: Array) -> Array:
         cos_roll * level_right + sin_roll * unrolled_down,
         cos_roll * unrolled_down - sin_roll * level_right,
     )
-    return np.moveaxis([ahead, right, down], (0, 1), (-1, -2))
+    return np.moveaxis(np.array([ahead, right, down]), (0, 1), (-1, -2))
 
 
 def attitude_from_angles(yaw_deg: float, pitch_deg: float, roll_deg: float, *, zero_is_nadir: bool) -> Array:

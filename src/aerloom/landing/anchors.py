@@ -64,7 +64,7 @@ class Anchors:
 
     def trained_classifier(self) -> Classifier:
         """Teach it blurred and slightly misplaced views of the picture, against wrong ones and random ground."""
-        random, marks, others = np.random.default_rng(0), [], []
+        random, marks, others = np.random.default_rng(0), list[Array](), list[Array]()
         for _ in range(LESSONS):
             ground = cv2.resize(random.uniform(0, 255, [random.integers(6, 40)] * 2), self._canvas.shape)
             seen = cv2.GaussianBlur(self._canvas, (0, 0), random.uniform(0.3, 1.8)) + random.normal(

@@ -28,7 +28,7 @@ class Bridge:
         width, height = (np.hypot(*axes) * self._part).tolist()
         self._homography, self._pose = (
             homography,
-            Pose(*middle.tolist(), width, height, math.atan2(axes[1, 0], axes[0, 0])),
+            Pose(float(middle[0]), float(middle[1]), width, height, math.atan2(axes[1, 0], axes[0, 0])),
         )
         if not view.holds(middle):
             self._fusion = None

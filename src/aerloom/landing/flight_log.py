@@ -50,7 +50,7 @@ class FlightLog:
         places = good[:, 5:8] if is_level else good[:, 2:5]
         good, places = good[np.isfinite(places[:, 0])], places[np.isfinite(places[:, 0])]
         aside_m = np.hypot(places[:, 0], places[:, 1])
-        record = {
+        record: Record = {
             "format": FORMAT,
             "job": "land",
             "aerloom": aerloom.__version__,

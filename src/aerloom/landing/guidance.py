@@ -19,7 +19,9 @@ from aerloom.landing.status import Verdict
 HEARTBEAT_WAIT_S, PARAMETER_WAIT_S = 10.0, 1.5
 MOST_LATENCY_S = 0.5
 FASTEST_HZ = 50
-LAG_TOLERANCE_S = 0.04
+LAGS_S, LAG_TOLERANCE_S = (0.02, 0.25), 0.04  # ArduPilot holds PLND_LAG within the first
+SETTLING_S = 0.5  # for the telemetry that was asked for to arrive
+FASTEST_TILTING = 0.6  # radians a second, above which an unknown latency would misplace the pad
 
 
 class Guidance:
@@ -38,7 +40,15 @@ class Guidance:
 
     @property
     def latency_s(self) -> float:
-        return FIRST_LATENCY_S if self.agreement.latency_s is None else self.agreement.latency_s
+        """As measured; until then, as the autopilot was told if someone has set that."""
+        if self.agreement.latency_s is not None:
+            return self.agreement.latency_s
+        return max(self._lag_s or 0, FIRST_LATENCY_S)
+
+    @property
+    def _lag_s(self) -> float | None:
+        lag_s = self.autopilot.parameters.get("PLND_LAG", np.nan)
+        return min(max(lag_s, LAGS_S[0]), LAGS_S[1]) if np.isfinite(lag_s) else None
 
     def connect(self) -> None:
         autopilot = self.autopilot
@@ -54,6 +64,7 @@ class Guidance:
             self._notices.tell(
                 f"The autopilot did not answer for {', '.join(autopilot.unread)}; check them yourself."
             )
+        self._connected_s = self._clock()
         self.poll()
 
     def poll(self) -> str:
@@ -81,13 +92,15 @@ class Guidance:
         self.agreement.add(arrived_s, seen)
         hindrance, now_s, telemetry = self.poll(), self._clock(), self.autopilot.telemetry
         # ArduPilot dates every target PLND_LAG before it arrives, however old it is. So it is put as it lay then.
-        is_px4, lag_s = self.autopilot.kind == "PX4", self.autopilot.parameters.get("PLND_LAG")
+        is_px4, lag_s = self.autopilot.kind == "PX4", self._lag_s
         taken_s = arrived_s - self.latency_s
-        times_s = np.array([taken_s, now_s - lag_s if lag_s and 0 < lag_s < 0.251 else taken_s])
+        times_s = np.array([taken_s, now_s - lag_s if lag_s else taken_s])
         attitudes, offsets = telemetry.cameras(times_s[:1], self._mount)
         level, places = attitudes[0] @ seen + offsets[0], telemetry.positions.at(times_s)
         relative = (level + np.nan_to_num(places[0] - places[1])) @ body_to_ned(telemetry.angles.at(times_s[1:]))[0]
         has_attitude, has_place = np.isfinite(relative).all(), np.isfinite(places[0]).all()
+        if now_s - self._connected_s < SETTLING_S and not (has_attitude and has_place):
+            return Verdict("no-telemetry", None, None)
         if (self._mount.is_gimbal and not has_attitude) or (is_px4 and not (has_attitude and has_place)):
             needs = "attitude and local position" if is_px4 else "attitude"
             also = " and the gimbal's attitude" * self._mount.is_gimbal
@@ -96,17 +109,26 @@ class Guidance:
         unchecked = "Without the aircraft's attitude and local position, the camera's mount cannot be checked."
         self._notices.stand([unchecked] * (not (has_attitude and has_place)))
         relative = relative if has_attitude else self._mount.in_body(seen)
-        if not hindrance and relative[2] <= 0:
-            hindrance = "held"
-        if not hindrance and now_s - self._sent_s >= 0.9 / FASTEST_HZ:
+        if (
+            not hindrance
+            and now_s - self._sent_s >= 0.9 / FASTEST_HZ
+            and relative[2] > 0
+            and self._is_steady(taken_s)
+        ):
             self.autopilot.send_target(relative, places[0] + level, self._size_m, now_s - taken_s)
             self._sent_s = now_s
             self._advise_on_lag(lag_s, now_s - taken_s)
         state = hindrance or ("sending" if self._sent_s == now_s else "measured")
         return Verdict(state, relative, level if has_attitude else None)
 
+    def _is_steady(self, taken_s: float) -> bool:
+        if self.agreement.latency_s is not None:
+            return True
+        before, after = self.autopilot.telemetry.cameras(taken_s + np.array([-0.05, 0.05]), self._mount)[0][..., 2]
+        return not np.linalg.norm(after - before) > 0.1 * FASTEST_TILTING
+
     def _advise_on_lag(self, lag_s: float | None, age_s: float) -> None:
-        if lag_s and self.agreement.latency_s is not None and abs(min(age_s, 0.25) - lag_s) > LAG_TOLERANCE_S:
+        if lag_s and self.agreement.latency_s is not None and abs(min(age_s, LAGS_S[1]) - lag_s) > LAG_TOLERANCE_S:
             advice = (
                 f"The latency is about {age_s:.2f} s and PLND_LAG is {lag_s:g}; over a moving pad they must agree."
             )

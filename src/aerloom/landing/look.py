@@ -43,10 +43,11 @@ class Look:
         return self._edges[step]
 
     def _traced(self, side: int) -> Edges:
-        small = cv2.resize(self._drawing, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
+        small: Array = cv2.resize(self._drawing, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
         small = cv2.GaussianBlur(small, (5, 5), BLUR_PX)
         across, down = (cv2.Scharr(small, cv2.CV_32F, *order, scale=1 / 32) for order in ((1, 0), (0, 1)))
-        slopes, inside = cv2.magnitude(across, down), np.zeros((side, side), np.uint8)
+        slopes = cv2.magnitude(across, down)
+        inside: Array = np.zeros((side, side), np.uint8)
         cv2.fillConvexPoly(inside, np.rint((self._outline / SHEET + 0.5) * side - 0.5).astype(np.int32), [255])
         inside = cv2.dilate(inside, np.ones((5, 5), np.uint8))
         least = max(FAINTEST * cv2.minMaxLoc(slopes, inside)[1], 1)

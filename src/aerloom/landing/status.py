@@ -8,7 +8,7 @@ from aerloom.tracking.pose import Box
 
 STATES = {
     "sending": "measured and sent",
-    "measured": "measured, in a dry run or above the 50 Hz that are sent",
+    "measured": "measured, but in a dry run, above 50 Hz, or in a sharp tilt while the latency was unknown",
     "uncertain": "followed by the tracker, but not measured",
     "searching": "no pad in view",
     "stale": "the frame was too old",

@@ -75,7 +75,7 @@ class Airfield:
         """`smear_px` is how far the picture moves during the exposure; `light` may be a coarse map over the frame."""
         to_frame = self.to_frame(camera)
         seen = projected(np.linalg.inv(to_frame), (SQUARE + 0.5) * [self.width, self.height])
-        picture = np.zeros((self.height, self.width, *self._noise.shape[2:]), np.uint8)
+        picture: Array = np.zeros((self.height, self.width, *self._noise.shape[2:]), np.uint8)
         for patch in [self.ground[int(np.abs(seen).max() < self.ground[1].side_m / 2)], *things]:
             self._lay(picture, patch, to_frame, self.focal_px / abs(camera.position[2]))
         self._shade(picture, camera, to_frame)
@@ -184,9 +184,8 @@ def _smeared(picture: Array, smear_px: Array) -> Array:
     """Each halving of the smear doubles the number of copies that are averaged."""
     while np.abs(smear_px := smear_px / 2).max() >= 1:
         right, down = (min(max(round(step), -60), 60) for step in smear_px)
-        wider = cv2.copyMakeBorder(
-            picture, *[(abs(down) + 1) // 2] * 2, *[(abs(right) + 1) // 2] * 2, cv2.BORDER_REPLICATE
-        )
+        rows, columns = (abs(down) + 1) // 2, (abs(right) + 1) // 2
+        wider = cv2.copyMakeBorder(picture, rows, rows, columns, columns, cv2.BORDER_REPLICATE)
         one, other = (
             wider[max(way * down, 0) :, max(way * right, 0) :][: len(picture), : picture.shape[1]]
             for way in (1, -1)
