@@ -1,5 +1,6 @@
 """Trains the classifier that confirms an H, on drawn pads alone, and writes `landing/letter_weights.txt`."""
 
+import itertools
 from pathlib import Path
 
 import cv2
@@ -12,7 +13,7 @@ from aerloom.landing.rings import rings_of
 from aerloom.landing.view import View
 from aerloom.runtime.workers import lean_libraries
 
-PADS, TEXTURES, STIFFNESS = 14_000, 1500, 0.002
+PADS, TEXTURES, STIFFNESS = 12_000, 600, 0.002
 SIDE, RADIUS = 320, 120
 OTHER_SIGNS = "ABCDEFGKLMNOPRSTUVWXYZ02345689+#*=@&"
 
@@ -23,12 +24,13 @@ def box(ink, middle, half):
     )
 
 
-def draw_h(ink, height, random):
-    width = height * random.uniform(0.62, 1.0)
-    leg = width * random.uniform(0.22, 0.6)
-    bar = min(leg * random.uniform(0.7, 1.45), 0.62 * height)
-    for way in (-1, 1):
-        box(ink, (way * (width - leg / 2), 0), (leg / 2, height))
+def draw_h(ink, height, random, parts=(True,) * 4):
+    """The parts are the halves of its legs."""
+    width = height * random.uniform(0.62, 1.0 if all(parts) else 1.4)
+    leg = width * random.uniform(0.16, 0.6)
+    bar = min(leg * random.uniform(0.6, 1.7), 0.62 * height)
+    for right, down in itertools.compress(itertools.product((-1, 1), repeat=2), parts):
+        box(ink, (right * (width - leg / 2), down * height / 2), (leg / 2, height / 2))
     box(ink, (0, random.normal(0, 0.03) * height), (width, bar / 2))
     if bar > 0.4 * height and random.random() < 0.5:  # a small mark inside the bar
         cv2.circle(ink, (SIDE // 2, SIDE // 2), round(0.35 * bar), 0.5, -1)
@@ -36,7 +38,9 @@ def draw_h(ink, height, random):
 
 def draw_other(ink, height, random):
     kind = random.random()
-    if kind < 0.6:
+    if kind < 0.05:
+        draw_h(ink, height, random, random.permutation([True, True, False, False]))
+    elif kind < 0.6:
         sign = np.zeros((SIDE, SIDE), np.uint8)
         cv2.putText(sign, random.choice(list(OTHER_SIGNS)), (60, 220), cv2.FONT_HERSHEY_SIMPLEX, 6, 255, 1)
         sign = cv2.dilate(sign, np.ones([random.integers(1, 16)] * 2, np.uint8))
@@ -69,9 +73,9 @@ def photographed(ink, random):
     matrix = np.column_stack([turn, (np.eye(2) - turn) @ [SIDE / 2, SIDE / 2]])
     side = round(SIDE * radius_px / RADIUS)
     small = cv2.resize(cv2.warpAffine(ink, matrix, (SIDE, SIDE)), (side, side), interpolation=cv2.INTER_AREA)
-    small = cv2.GaussianBlur(np.pad(small, 12), (0, 0), random.uniform(0.3, 1.1), sigmaY=random.uniform(0.3, 1.1))
+    small = cv2.GaussianBlur(np.pad(small, 12), (0, 0), random.uniform(0.3, 1.4), sigmaY=random.uniform(0.3, 1.4))
     shadow = cv2.resize(random.uniform(random.uniform(0.5, 1), 1, (3, 3)), small.shape)
-    grey = (random.uniform(200, 280) - random.uniform(90, 200) * small) * shadow
+    grey = ((glare := random.uniform(200, 310)) - random.uniform(0.45, 0.85) * glare * small) * shadow
     return (grey + random.normal(0, random.uniform(0, 3), grey.shape)).clip(0, 255).astype(np.uint8), turn[:, 0]
 
 
@@ -91,11 +95,10 @@ def main():
         view, found = letters(grey)
         for letter in found:
             features = letter.features(view)
-            if not is_h:
-                others.append(features[random.integers(2) :: 2])
-            elif not letter.is_light and 10 < letter.size * (size_px := view.size_px(letter.homography)) < len(
-                grey
-            ):
+            size_px = view.size_px(letter.homography)
+            if not is_h:  # in a few pixels, many signs cannot be told from an H
+                others += [features[random.integers(2) :: 2]] * (letter.size * size_px > 13 or number % 4 == 0)
+            elif not letter.is_light and 9 < letter.size * size_px < len(grey):
                 right, down = np.linalg.solve(view.middle_and_axes(letter.homography)[1] / size_px, axis)
                 off = np.abs((TURNS - np.arctan2(down, right) + np.pi / 2) % np.pi - np.pi / 2)
                 marks.append(features[off.argmin()])

@@ -99,7 +99,7 @@ class Agreement:
     def _measure_latency(self, wandering: Array) -> None:
         self._wandering = 0.9 * self._wandering + wandering
         best = int(self._wandering.argmin())
-        if self._wandering[abs(best - 5)] > 2 * self._wandering[best] + 0.2:
+        if self._wandering[best - 5 if best >= 5 else best + 5] > 2 * self._wandering[best] + 0.2:
             between = vertex(*self._wandering[best - 1 : best + 2]) if 0 < best < len(LATENCIES_S) - 1 else 0
             self.latency_s = float((best + between) * LATENCIES_S[1])
 

@@ -9,6 +9,7 @@ SHEET = 1.25  # the side of a drawing, with its white margin
 RING_INSIDE = 0.43
 LETTER_WIDTH, LETTER_HEIGHT, LEG, BAR = 0.42, 0.52, 0.105, 0.15
 INNER_MARK = 0.11  # the size of the small H pad that stays in view at touchdown
+INNER_GAP = 0.16  # its ring has four gaps this wide, so that it is never taken for a whole pad farther away
 INNER_DISC = 0.07  # the radius of the ground that it stands on
 
 
@@ -37,16 +38,19 @@ def picture_pad(picture: Array, side_px: int) -> Array:
     return np.pad(fitted, [((side_px - side) // 2,) * 2 for side in fitted.shape], "edge")
 
 
-def _ring_and_letter(axis: Array) -> Array:
+def _ring_and_letter(axis: Array, gap: float = 0) -> Array:
     x, y = np.abs(axis), np.abs(axis)[:, None]
     squared = x * x + y * y
+    ring = (squared > RING_INSIDE**2) & (squared < 0.25) & ((x >= gap / 2) & (y >= gap / 2))
     legs = ((x > LETTER_WIDTH / 2 - LEG) & (x < LETTER_WIDTH / 2)) & (y < LETTER_HEIGHT / 2)
-    return ((squared > RING_INSIDE**2) & (squared < 0.25)) | legs | ((x < LETTER_WIDTH / 2) & (y < BAR / 2))
+    return ring | legs | ((x < LETTER_WIDTH / 2) & (y < BAR / 2))
 
 
 def _with_inner_mark(drawing: Array, light: bool) -> Array:
     axis = places(len(drawing))
     near = np.abs(axis) < INNER_DISC
     middle, disc = np.ix_(near, near), np.hypot(axis[near], axis[near, None]) < INNER_DISC
-    drawing[middle] = np.where(disc, 255 * (_ring_and_letter(axis[near] / INNER_MARK) == light), drawing[middle])
+    drawing[middle] = np.where(
+        disc, 255 * (_ring_and_letter(axis[near] / INNER_MARK, INNER_GAP) == light), drawing[middle]
+    )
     return drawing

@@ -13,12 +13,15 @@ from aerloom.landing.anchors import Anchors
 from aerloom.landing.artwork import INNER_MARK
 from aerloom.landing.classifier import Classifier
 from aerloom.landing.fitting import Fit, fitted
-from aerloom.landing.letters import TURNS, letter_in
+from aerloom.landing.letters import TURNS, Letter, letter_in, our_letter_in
 from aerloom.landing.pads import SQUARE, Pad
 from aerloom.landing.rings import rings_of
 from aerloom.landing.view import View, similarity
 
-LEAST_SCORE, LEAST_PICTURE_SCORE = 0.3, -0.3
+MARK_SIZES_PX, LEAST_SCORES = (12, 24), (0.3, 0.6)  # the better a mark shows, the more like an H it must be
+LEAST_PICTURE_SCORE = -0.3
+CLEAR_RING = 1.3  # in merit
+SHADE = 0.45
 SURE_SUPPORT = 0.75  # more than a ring alone gives
 
 
@@ -50,33 +53,49 @@ class Finder:
         return pads
 
     def _letters(self, view: View) -> Iterator[Found]:
-        for letter in filter(None, (letter_in(view, ring) for ring in rings_of(view.grey))):
-            features = letter.features(view)
-            scores = self.classifier.scores(features)
-            best = int(scores.argmax())
-            if scores[best] < LEAST_SCORE:
-                self.rejected.append((letter.homography, features[best]))
-                continue
-            turn = TURNS[best] + TURNS[1] * vertex(*scores.take([best - 1, best, best + 1], mode="wrap"))
-            upright = letter.homography @ similarity(angle=turn)
-            guesses = [upright @ similarity(1 / INNER_MARK, angle) for angle in (0, np.pi)]
-            if self.pad.kind == "letter":
-                guesses = guesses[:1] if letter.is_light else [upright]
-            fit = self._best_fit(view, guesses)
-            if fit or self.pad.kind == "letter":
-                yield Found(fit.homography if fit else upright, fit, features[best])
+        # Of a marker only the inner mark is an H, and that is needed only from near.
+        for ring in rings_of(view.grey, int(self.pad.kind == "marker")):
+            found = (letter := letter_in(view, ring)) and self._confirmed(view, letter)
+            if (
+                not (found and found.fit)
+                and self.pad.kind == "letter"
+                and not ring.is_light
+                and ring.merit > CLEAR_RING
+            ):
+                ours = self._confirmed(view, our_letter_in(view, ring))
+                found = ours if ours and ours.fit else found
+            if found:
+                yield found
+
+    def _confirmed(self, view: View, letter: Letter) -> Found | None:
+        features = letter.features(view)
+        scores = self.classifier.scores(features)
+        best = int(scores.argmax())
+        if scores[best] < np.interp(letter.size * view.size_px(letter.homography), MARK_SIZES_PX, LEAST_SCORES):
+            self.rejected.append((letter.homography, features[best]))
+            return None
+        turn = TURNS[best] + TURNS[1] * vertex(*scores.take([best - 1, best, best + 1], mode="wrap"))
+        upright = letter.homography @ similarity(angle=turn)
+        if letter.may_be_inner_mark(view, upright):
+            fit = self._best_fit(view, [upright @ similarity(1 / INNER_MARK, angle) for angle in (0, np.pi)])
+            return fit and Found(fit.homography, fit, features[best])
+        if self.pad.kind != "letter":
+            return None
+        fit = None if letter.is_light else self._best_fit(view, [upright])
+        return Found(fit.homography if fit else upright, fit, features[best])
 
     def _markers(self, view: View) -> Iterator[Found]:
         settings = cv2.aruco.DetectorParameters()
         settings.adaptiveThreshWinSizeMin = settings.adaptiveThreshWinSizeMax = 15
         assert self.pad.dictionary
-        detector = cv2.aruco.ArucoDetector(self.pad.dictionary, settings)
-        for level in (0, 2):
-            settings.minMarkerPerimeterRate = 60 / max(view.grey.level(level).shape)
-            detector.setDetectorParameters(settings)
-            corners, numbers, _ = detector.detectMarkers(view.grey.level(level))
+        small = view.grey.level(2)
+        # With the lights cut off, white in the aircraft's shadow reads as white.
+        shadeless = cv2.convertScaleAbs(small, None, 255 / (SHADE * int(small.max()) + 1))
+        for grey, shrink in ((view.grey.pixels, 1), (small, 4), (shadeless, 4)):
+            settings.minMarkerPerimeterRate = 60 / max(grey.shape)
+            corners, numbers, _ = cv2.aruco.ArucoDetector(self.pad.dictionary, settings).detectMarkers(grey)
             for square, number in zip(corners, np.ravel(numbers), strict=False):
-                pixels = (square.reshape(4, 2) + 0.5) * 2**level - 0.5
+                pixels = (square.reshape(4, 2) + 0.5) * shrink - 0.5
                 if number == self.pad.number and (fit := self._best_fit(view, [view.homography(SQUARE, pixels)])):
                     yield Found(fit.homography, fit)
 

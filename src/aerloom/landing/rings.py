@@ -11,7 +11,7 @@ from aerloom.landing.edge_search import grey_at
 from aerloom.runtime.compiling import compiled
 from aerloom.tracking.frame import Frame
 
-RAYS = 40
+RAYS, FIRST_RAYS = 40, 10  # most blobs are given up after the first
 GAP_PX = 2.5
 FARTHEST = 6.5  # in radii of the blob
 # Of the blob's depth: a ring that is bold, and the grain of a gap that is no gap and of one that would show any line.
@@ -22,6 +22,7 @@ LEAST_DEPTH = 12  # of a mark, in grey levels
 MOST_RINGS = 12
 
 _WAYS = np.column_stack([np.cos(np.arange(RAYS) * 2 * np.pi / RAYS), np.sin(np.arange(RAYS) * 2 * np.pi / RAYS)])
+_SPREAD_OUT = np.argsort(np.arange(RAYS) % (RAYS // FIRST_RAYS), kind="stable")
 _DRAWS = (np.random.default_rng(0).integers(3, 10, (150, 5)).cumsum(axis=1) + np.arange(150)[:, None]) % RAYS
 
 
@@ -31,10 +32,12 @@ class Ring(NamedTuple):
     merit: float
 
 
-def rings_of(frame: Frame) -> list[Ring]:
+def rings_of(frame: Frame, level: int = 0) -> list[Ring]:
     """Return the most exact ones, each once."""
     rings: list[Ring] = []
-    for ring in sorted((ring for blobs in blobs_of(frame) for ring in _rings(blobs)), key=lambda ring: -ring.merit):
+    for ring in sorted(
+        (ring for blobs in blobs_of(frame, level) for ring in _rings(blobs)), key=lambda ring: -ring.merit
+    ):
         reach = 0.15 * ring.frame[0, 0]
         if not any(
             other.is_light == ring.is_light and abs(other.frame - ring.frame).max() < reach for other in rings
@@ -46,31 +49,34 @@ def rings_of(frame: Frame) -> list[Ring]:
 
 
 def _rings(blobs: Blobs) -> Iterator[Ring]:
-    for merit, ellipse in _ellipses(blobs.grey, blobs.labels, blobs.numbers, blobs.frames, blobs.darkest):
+    for merit, ellipse in _ellipses(blobs.grey, blobs.labels, blobs.frames, blobs.darkest):
         yield Ring(ellipse * blobs.shrink + np.array([0, 0, (blobs.shrink - 1) / 2]), blobs.is_light, merit)
 
 
 @compiled
-def _ellipses(
-    grey: Array, labels: Array, numbers: Array, frames: Array, darkest: Array
-) -> list[tuple[float, Array]]:
+def _ellipses(grey: Array, labels: Array, frames: Array, darkest: Array) -> list[tuple[float, Array]]:
     found = [(0.0, frames[0].copy()) for _ in range(0)]  # so that numba knows its type
     ways, lengths, grains, ends = np.empty((RAYS, 2)), np.empty(RAYS), np.empty(RAYS), np.empty((3, RAYS))
     own, bold, faint = ends[0], ends[1], ends[2]
-    for index in range(len(numbers)):
+    for index in range(len(frames)):
         (a, b, x), (_, d, y) = frames[index]
-        plain = 0.0
-        for ray in range(RAYS):
+        plain, hope = 0.0, 0
+        for done, ray in enumerate(_SPREAD_OUT):
+            if done == FIRST_RAYS and hope < 0.3 * FIRST_RAYS:
+                break
             # The blob is about as foreshortened as its ring, so these rays meet the ring at even steps.
             right, down = a * _WAYS[ray, 0] + b * _WAYS[ray, 1], b * _WAYS[ray, 0] + d * _WAYS[ray, 1]
             lengths[ray] = length = np.sqrt(right * right + down * down)
             ways[ray] = right, down = right / length, down / length
-            own[ray] = _contour(labels, numbers[index], x, y, right, down, 1.3 * length)
+            own[ray] = _contour(labels, np.uint16(index + 1), x, y, right, down, 1.3 * length)
             gap_x, gap_y = x + (own[ray] + GAP_PX) * right, y + (own[ray] + GAP_PX) * down
             gap = grey_at(grey, gap_x, gap_y)
             grains[ray], plain = abs(grey_at(grey, gap_x + down, gap_y - right) - gap), plain + gap / RAYS
+            depth = gap - darkest[index]
+            is_round = length > SMALLEST_RADIUS_PX and 0.65 * length < own[ray] < length
+            hope += depth > LEAST_DEPTH and (grains[ray] < ROUGH * depth or is_round)
         depth = plain - darkest[index]
-        if depth < LEAST_DEPTH:
+        if depth < LEAST_DEPTH or hope < FIRST_RAYS:
             continue
         has_gap, is_alone = (grains < ROUGH * depth).mean() > 0.3, (grains < SMOOTH * depth).mean() > 0.6
         for ray in range(RAYS):
@@ -93,7 +99,9 @@ def _ellipses(
 
 
 @compiled
-def _contour(labels: Array, number: int, x: float, y: float, right: float, down: float, reach: float) -> float:
+def _contour(
+    labels: Array, number: np.uint16, x: float, y: float, right: float, down: float, reach: float
+) -> float:
     for step in range(int(reach), 0, -1):
         column, row = int(x + 0.5 + step * right), int(y + 0.5 + step * down)
         if 0 <= column < labels.shape[1] and 0 <= row < labels.shape[0] and labels[row, column] == number:

@@ -62,7 +62,7 @@ class View:
     def sample(self, pixels: Array, step_px: float) -> Array:
         """Return the grey at (rows, columns, 2) pixels that lie about a step apart."""
         level, shrink = self.grey.level_for(step_px)
-        x, y = cv2.split(((pixels + 0.5) / shrink - 0.5).astype(np.float32))
+        x, y = cv2.split((pixels.astype(np.float32, copy=False) + 0.5) / shrink - 0.5)
         return cv2.remap(level, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 

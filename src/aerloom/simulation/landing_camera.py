@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.formats.newest_frame import Arrival
 from aerloom.geometry.rotations import body_to_ned, from_rotation_vectors
 from aerloom.landing.mount import Mount
 from aerloom.landing.optics import focal_of
@@ -63,10 +64,10 @@ class LandingCamera:
         self._covered_below_m = random.uniform(*np.minimum(COVERED_FROM_M, 0.8 * conditions.height))
         self._covered_s, self._due_s = math.inf, -math.inf
         self._last: tuple[float, Viewpoint] | None = None
-        self._on_the_way: deque[tuple[float, Array]] = deque()
+        self._on_the_way: deque[Arrival] = deque()
 
-    def look(self, time_s: float, position: Array, angles: Array, pad_place: complex = 0j) -> Array | None:
-        """Take a picture if one is due, and return the one that arrives now. `position` is the camera's."""
+    def look(self, time_s: float, position: Array, angles: Array, pad_place: complex = 0j) -> Arrival | None:
+        """Take a picture if one is due, and return the newest that has arrived. `position` is the camera's."""
         viewpoint = Viewpoint(position, body_to_ned(angles) @ self._to_body)
         if -position[2] < self._covered_below_m:
             self._covered_s = min(self._covered_s, time_s)
@@ -77,7 +78,9 @@ class LandingCamera:
             before_s, before = self._last or (time_s - 1, viewpoint)
             smear = self._field.shift_px(before, viewpoint) * EXPOSURE_S / max(time_s - before_s, 1e-3)
             picture = self._field.photograph(viewpoint, things[: 1 + is_covered], smear)
-            self._on_the_way.append((time_s + self._conditions.latency, picture))
+            self._on_the_way.append(Arrival(picture, time_s + self._conditions.latency))
         self._last = time_s, viewpoint
-        has_arrived = self._on_the_way and self._on_the_way[0][0] <= time_s + 1e-6
-        return self._on_the_way.popleft()[1] if has_arrived else None
+        newest = None
+        while self._on_the_way and self._on_the_way[0].time_s <= time_s + 1e-6:
+            newest = self._on_the_way.popleft()
+        return newest

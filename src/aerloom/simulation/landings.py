@@ -135,10 +135,9 @@ def flown(conditions: Conditions, autopilot: str, photo: Path | None, random: np
         conditions.pad, conditions.pad_size, fov=FOV_DEG, connect=link, notify=notices.append, clock=clock
     )
     while craft.height_m > TOUCHDOWN_M and craft.time_s < PATIENCE_S + PATIENCE_S_PER_M * conditions.height:
-        frame = camera.look(craft.time_s, craft.position, craft.angles, along * craft.time_s)
-        if frame is not None:
+        if arrival := camera.look(craft.time_s, craft.position, craft.angles, along * craft.time_s):
             count = len(stand_in.targets)
-            lander.update(frame)
+            lander.update(*arrival)
             stand_in.answer()
             was = along * (craft.time_s - conditions.latency)
             wrong += sum(is_wrong(t - [was.real, was.imag, 0], craft.height_m) for t in stand_in.targets[count:])

@@ -30,7 +30,7 @@ class Sitl:
         self._address, self._heard_s = (0, 0), time.monotonic()
         self.latest: dict[str, Message] = {}
         self.parameters: dict[str, float] = {}
-        self.sent: list[Message] = []
+        self.sent: list[tuple[float, Message]] = []
         self.time_s, self._home, self._decoder = 0.0, np.zeros(3), dialect.MAVLink(None)
 
     def recv(self, count: int) -> bytes:
@@ -40,9 +40,8 @@ class Sitl:
 
     def write(self, data: bytes) -> None:
         self._link.write(data)
-        self.sent += [
-            each for each in self._decoder.parse_buffer(data) or () if each.get_type() == "LANDING_TARGET"
-        ]
+        messages = self._decoder.parse_buffer(data) or ()
+        self.sent += [(self.time_s, each) for each in messages if each.get_type() == "LANDING_TARGET"]
 
     def close(self) -> None:
         pass
@@ -195,7 +194,7 @@ def fly_sitl(
 
 def _landed(sitl: Sitl, camera: LandingCamera, conditions: Conditions) -> Outcome:
     notices: list[str] = []
-    link, past, wrong = Link(lambda: sitl, "the simulator"), [], 0
+    link, past = Link(lambda: sitl, "the simulator"), []
     sitl.sent.clear()
     lander = Lander(
         conditions.pad, conditions.pad_size, fov=FOV_DEG, connect=link, notify=notices.append, clock=sitl.pump
@@ -204,14 +203,8 @@ def _landed(sitl: Sitl, camera: LandingCamera, conditions: Conditions) -> Outcom
     with closing(lander):
         while -(truth := sitl.truth)[0][2] > TOUCHDOWN_M + 0.02 and sitl.time_s - start_s < PATIENCE_S:
             past.append((sitl.time_s, *truth))
-            if (frame := camera.look(*past[-1])) is not None:
-                count = len(sitl.sent)
-                lander.update(frame)
-                _, place, angles = min(
-                    past[-200:], key=lambda entry: abs(sitl.time_s - sitl.parameters["PLND_LAG"] - entry[0])
-                )
-                errors = (place + body_to_ned(angles) @ [each.x, each.y, each.z] for each in sitl.sent[count:])
-                wrong += sum(is_wrong(error, -place[2]) for error in errors)
+            if arrival := camera.look(*past[-1]):
+                lander.update(*arrival)
             if landing_s is None and sitl.time_s - start_s > 3:  # ArduPilot needs 2 s of targets to trust them
                 landing_s = sitl.time_s
                 sitl.set_mode(LAND)
@@ -219,4 +212,15 @@ def _landed(sitl: Sitl, camera: LandingCamera, conditions: Conditions) -> Outcom
                 time.sleep(0.001)
     seconds, has_touched = sitl.time_s - start_s, sitl.time_s - start_s < PATIENCE_S
     sitl.until(lambda: not sitl.is_armed, "does not finish landing")
+    wrong = _wrong_count(sitl.sent, past, sitl.parameters["PLND_LAG"])
     return Outcome(math.hypot(*sitl.truth[0][:2]) if has_touched else None, seconds, len(sitl.sent), wrong, notices)
+
+
+def _wrong_count(sent: list[tuple[float, Message]], past: list[tuple[float, Array, Array]], lag_s: float) -> int:
+    """Read each target as ArduPilot does, from where the aircraft truly was a lag before."""
+    times_s, count = np.array([entry[0] for entry in past]), 0
+    for time_s, target in sent:
+        nearest = int(np.abs(times_s - time_s + lag_s).argmin())
+        _, place, angles = past[nearest]
+        count += is_wrong(place + body_to_ned(angles) @ [target.x, target.y, target.z], -place[2])
+    return count

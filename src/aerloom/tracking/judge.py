@@ -12,7 +12,7 @@ BIAS = 2.9
 SCORE, USUAL_SCORE = 6.5, 3.5  # on logarithms: a target that never scored well is held to less
 TARGET, IMPOSTOR, RECENT, COLOUR = 10.0, 6.0, 2.5, 2.0
 MORE_LIKE_AN_IMPOSTOR = 15.0
-AT_THE_EDGE, AT_THE_EDGE_ON_TRACK = 16.0, 2.4  # a target that the border cuts would be taken up at a wrong size
+AT_THE_EDGE, AT_THE_EDGE_ON_TRACK = 20.0, 2.4  # a target that the border cuts would be taken up at a wrong size
 LEAST_IN_VIEW, OUT_OF_VIEW = 0.35, -16.0
 FIRST_SCORE, SCORE_RATE, CONTRAST_RATE = 0.45, 0.2, 0.05
 
