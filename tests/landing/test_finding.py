@@ -3,12 +3,13 @@ import csv
 import cv2
 import numpy as np
 import pytest
-from airfields import aimed, field, painted, photo, sheet, true_box
+from airfields import aimed, field, painted, photo, sheet, true_box, viewpoint
 from helpers import SHARED
 
 from aerloom import InputError, find_pad
 from aerloom.formats.video import read_picture
 from aerloom.landing.pads import pad_named
+from aerloom.landing.runs import connected_runs
 
 
 @pytest.fixture(scope="module")
@@ -90,3 +91,23 @@ def test_photos_of_a_real_pad():
             assert np.hypot(*(miss[:2] + miss[2:] / 2)) < 20
             near += 1
     assert near >= 0.85 * len(rows)
+
+
+@pytest.mark.parametrize("place", [(0.3, 0.2, -2), (0.45, 0.1, -2.5), (0.2, 0.3, -3)])
+def test_under_the_aircrafts_own_shadow(place):
+    airfield, camera = field(), viewpoint(place)
+    assert find_pad(photo(airfield, camera, sheet())) == pytest.approx(true_box(airfield, camera, sheet()), abs=2)
+
+
+def test_an_inner_mark_is_never_taken_for_a_whole_pad():
+    for distance in (0.3, 0.6, 0.9, 1.3):
+        assert find_pad(photo(field(), aimed(distance, 0, 0), sheet("aruco:8")), "h") is None
+
+
+def test_runs_are_joined_as_opencv_joins_pixels():
+    mask = np.uint8(255) * (np.random.default_rng(0).random((60, 71)) < 0.45)
+    labels = np.full(mask.shape, -1)
+    for row, start, end, part in connected_runs(mask):
+        labels[row, start:end] = part
+    count, expected = cv2.connectedComponents(mask)
+    assert len(np.unique(labels)) == len(set(zip(labels.ravel(), expected.ravel(), strict=True))) == count

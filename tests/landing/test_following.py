@@ -76,3 +76,17 @@ def test_what_was_learned_is_kept_for_the_next_flight(tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"learned": [1, 2]}))
     with pytest.raises(InputError, match="damaged"):
         DryRun(memory=path)
+
+
+def test_a_moving_pad_is_found_again_farther_on():
+    run = DryRun()
+    for step in range(75):
+        place = (0, 0.05 * step - 1.9)
+        error = run.error(viewpoint([0, 0, -5]), *[sheet(place=place)] * (not 45 <= step < 73), pad_place=place)
+    assert np.linalg.norm(error) < 0.1
+
+
+def test_a_pad_that_comes_into_view_as_ours_is_covered_is_not_taken():
+    run, camera, other = DryRun(), viewpoint([0, 0, -4]), sheet(place=(0, 1.1))
+    errors = [run.error(camera, sheet(), *[other, COVER] * (step >= 10)) for step in range(100)]
+    assert errors[10:] == [None] * 90

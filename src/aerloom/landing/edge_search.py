@@ -1,11 +1,16 @@
 """Looks for edges along short lines across where they are expected."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.geometry.peaks import vertex
 from aerloom.runtime.compiling import compiled
 
 ALONG_PER_ACROSS = 0.7  # the most that an edge may slope along its own line
+
+compiled_vertex: Callable[[float, float, float], float] = compiled(vertex)
 
 
 @compiled
@@ -67,5 +72,5 @@ def nearest_edges(grey: Array, points: Array, normals: Array, reach: int) -> tup
                 along = grey_at(grey, at_x + down, at_y - right) - grey_at(grey, at_x - down, at_y + right)
                 if abs(along) / 2 < ALONG_PER_ACROSS * peak:
                     best, found[index] = merit, peak
-                    offsets[index] = step + (after - before) / (2 * (2 * peak - before - after))
+                    offsets[index] = step + compiled_vertex(before, peak, after)
     return offsets, found

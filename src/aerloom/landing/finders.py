@@ -18,8 +18,9 @@ from aerloom.landing.pads import SQUARE, Pad
 from aerloom.landing.rings import rings_of
 from aerloom.landing.view import View, similarity
 
-MARK_SIZES_PX, LEAST_SCORES = (12, 24), (0.3, 0.6)  # the better a mark shows, the more like an H it must be
+MARK_SIZES_PX, LEAST_SCORES = (7, 20), (0.0, 0.6)  # the better a mark shows, the more like an H it must be
 LEAST_PICTURE_SCORE = -0.3
+SMALLEST_OTHER_PX = 28  # for an H that only the classifier vouches for
 CLEAR_RING = 1.3  # in merit
 SHADE = 0.45
 SURE_SUPPORT = 0.75  # more than a ring alone gives
@@ -71,7 +72,8 @@ class Finder:
         features = letter.features(view)
         scores = self.classifier.scores(features)
         best = int(scores.argmax())
-        if scores[best] < np.interp(letter.size * view.size_px(letter.homography), MARK_SIZES_PX, LEAST_SCORES):
+        narrowest_px = letter.size * np.linalg.norm(view.middle_and_axes(letter.homography)[1], -2)
+        if scores[best] < np.interp(narrowest_px, MARK_SIZES_PX, LEAST_SCORES):
             self.rejected.append((letter.homography, features[best]))
             return None
         turn = TURNS[best] + TURNS[1] * vertex(*scores.take([best - 1, best, best + 1], mode="wrap"))
@@ -82,6 +84,8 @@ class Finder:
         if self.pad.kind != "letter":
             return None
         fit = None if letter.is_light else self._best_fit(view, [upright])
+        if fit is None and view.size_px(upright) < SMALLEST_OTHER_PX:
+            return None
         return Found(fit.homography if fit else upright, fit, features[best])
 
     def _markers(self, view: View) -> Iterator[Found]:

@@ -15,11 +15,11 @@ from aerloom.landing.ground_motion import ground_motion
 from aerloom.landing.look import Look
 from aerloom.landing.pads import Pad, pad_named
 from aerloom.landing.view import View, similarity
+from aerloom.landing.whereabouts import Whereabouts
 
-CHECK_EVERY, MOST_REFUTED = 25, 2
+CHECK_EVERY, SPEED_EVERY, MOST_REFUTED = 25, 12, 2
 LEAST_SUPPORT, FRESH_S = 0.45, 0.2  # a pad that was measured this lately needs no more of its edges
 TRACKED_S, REMEMBERED_S = 3.0, 10.0
-NEAR_SIZES, SIZES_PER_S = 0.7, 1.0  # how far from its expected place a pad may turn up, and how fast that grows
 RELEARN_ZOOM, LARGEST_LOOK_PX = 1.3, 640
 PLAIN_PX = 40  # from this size on, the classifier must recognise a pad that is whole in view
 
@@ -32,71 +32,73 @@ class Sight(NamedTuple):
 
 class Follower:
     def __init__(self, pad: Pad) -> None:
-        self.pad, self.finder = pad, Finder(pad)
-        self.look = pad.look
-        self._forget()
-
-    def _forget(self) -> None:
-        self._homography: Array | None = None
+        self.pad, self.finder, self.look = pad, Finder(pad), pad.look
+        self._whereabouts: Whereabouts | None = None
         self._motion, self._bridge = np.eye(3), Bridge()
-        self._others: list[Array] = []  # the homographies of other pads, after this one's
         self._measured_s, self._count, self._refuted = -np.inf, 0, 0
+        self._before: View
+        self._before_s = 0.0
 
     def step(self, view: View, time_s: float) -> Sight | None:
-        unseen_s = time_s - self._measured_s
+        unseen_s, step_s = time_s - self._measured_s, max(time_s - self._before_s, 1e-3)
         if unseen_s > REMEMBERED_S:
-            self._forget()
+            self._whereabouts, self._bridge, self._count = None, Bridge(), 0
         self._count += 1
-        fit = tracked = None
-        if self._homography is not None:
-            fit, tracked = self._followed(view, self._homography, unseen_s)
+        fit = tracked = last = None
+        if self._whereabouts:
+            last = self._whereabouts.expected
+            fit, tracked = self._followed(view, self._whereabouts, unseen_s, step_s)
         if fit is None or self._count % CHECK_EVERY == 0:
             fit = self._checked(view, fit, unseen_s)
-        self._before = view
-        if fit is None:
-            return tracked
-        is_next = self._homography is not None and unseen_s < FRESH_S
-        self._motion = _similarity_between(self._homography, fit.homography) if is_next else np.eye(3)
-        self._homography, self._measured_s = fit.homography, time_s
-        if tracked is None or is_next:
+        if fit:
+            if self._whereabouts and last is not None and self._measured_s == self._before_s:
+                self._motion = _similarity_between(last, fit.homography)
+                if self._count % SPEED_EVERY == 0 and (ground := ground_motion(self._before, view)) is not None:
+                    self._whereabouts.note_speed(ground @ last, fit.homography, step_s)
+            self._see(fit)
+            self._measured_s = time_s
             self._bridge.teach(view, fit.homography)
-        return Sight(fit.homography, fit, fit.support)
+        self._before, self._before_s = view, time_s
+        return Sight(fit.homography, fit, fit.support) if fit else tracked
 
-    def _followed(self, view: View, last: Array, unseen_s: float) -> tuple[Fit | None, Sight | None]:
-        """Try the pad's own motion, then the ground's, then the tracker's."""
-        least = LEAST_SUPPORT if unseen_s < FRESH_S else SURE_SUPPORT
-        fits = [fitted(view, self.look, self._motion @ last)]
+    def _see(self, fit: Fit) -> Whereabouts:
+        self._whereabouts = self._whereabouts or Whereabouts(fit.homography)
+        self._whereabouts.see(fit.homography)
+        return self._whereabouts
+
+    def _followed(
+        self, view: View, whereabouts: Whereabouts, unseen_s: float, step_s: float
+    ) -> tuple[Fit | None, Sight | None]:
+        """Try the pad's own motion in the picture, then the ground's, then the tracker's."""
+        least = LEAST_SUPPORT if unseen_s < FRESH_S and self._refuted < MOST_REFUTED else SURE_SUPPORT
+        fits = [_at_least(fitted(view, self.look, self._motion @ whereabouts.expected), least)]
         if fits[0] and fits[0].support >= SURE_SUPPORT:
             return fits[0], None
-        self._motion, self._homography = np.eye(3), ground_motion(self._before, view) @ last
-        fits.append(fitted(view, self.look, self._homography))
-        tracked = None
-        if not any(fit and fit.support >= least for fit in fits) and unseen_s < TRACKED_S:
-            rough = self._bridge.follow(view)
-            if rough and self._is_ours(rough[0], unseen_s):
-                tracked = Sight(rough[0], None, rough[1])
-                fits.append(fitted(view, self.look, rough[0]))
-        best = max((fit for fit in fits if fit and fit.support >= least), key=lambda fit: fit.support, default=None)
-        if best:
-            self._homography = last
-        return best, tracked
+        self._motion, tracked = np.eye(3), None
+        whereabouts.carry(ground_motion(self._before, view), step_s)
+        fits.append(_at_least(fitted(view, self.look, whereabouts.expected), least))
+        rough = self._bridge.follow(view) if not any(fits) and unseen_s < TRACKED_S else None
+        if rough and whereabouts.is_ours(rough[0], unseen_s):
+            tracked = Sight(rough[0], None, rough[1])
+            fits.append(_at_least(fitted(view, self.look, rough[0]), least))
+        return max(filter(None, fits), key=lambda fit: fit.support, default=None), tracked
 
     def _checked(self, view: View, fit: Fit | None, unseen_s: float) -> Fit | None:
         """Search the whole frame, and let what the classifier confirms correct the track."""
-        pads = self.finder.find(view)
-        if fit:
-            ours = [pad for pad in pads if sizes_apart(fit.homography, pad.homography) < 0.25]
-        else:
-            ours = [pad for pad in pads if self._is_ours(pad.homography, unseen_s)]
-        found = min(ours, key=self._remoteness, default=None)
-        if found is None:
-            return fit and self._unless_refuted(view, fit)
-        self._refuted = 0
-        fit = self._corrected(view, fit, found)
-        if fit:
-            back = np.linalg.inv(fit.homography)
-            self._note_others([back @ pad.homography for pad in pads if pad is not found])
+        pads, whereabouts = self.finder.find(view), self._see(fit) if fit else self._whereabouts
+        ours = [
+            pad for pad in pads if not whereabouts or whereabouts.is_ours(pad.homography, 0 if fit else unseen_s)
+        ]
+        expected = whereabouts.expected if whereabouts else np.eye(3)  # at first, the one nearest the camera's axis
+        if found := min(ours, key=lambda pad: sizes_apart(expected, pad.homography), default=None):
+            fit, self._refuted = self._corrected(view, fit, found), 0
+        elif fit:
+            fit = self._unless_refuted(view, fit)
+        if fit and found:
             self._learn(fit, found)
+        whereabouts = self._see(fit) if fit else whereabouts
+        if whereabouts and whereabouts.is_placed and (fit or unseen_s < FRESH_S):
+            whereabouts.note_others([pad.homography for pad in pads if pad is not found])
         return fit
 
     def _corrected(self, view: View, fit: Fit | None, found: Found) -> Fit | None:
@@ -107,7 +109,7 @@ class Follower:
             return fit if is_agreed else found.fit
         if fit and (self.look is self.pad.look or view.size_px(fit.homography) < RELEARN_ZOOM * self.look.size_px):
             return fit
-        if not fit and self._homography is not None and (fit := self._regained(view, found)):
+        if not fit and self._whereabouts and (fit := self._regained(view, found)):
             return fit
         # An H of other proportions is its own model. It is traced through the track, so the aim point stays.
         homography = fit.homography if fit else found.homography
@@ -128,10 +130,7 @@ class Follower:
         is_plain = view.size_px(fit.homography) > PLAIN_PX and fit.support < SURE_SUPPORT
         if is_plain and any(sizes_apart(fit.homography, other) < 0.1 for other, _ in self.finder.rejected):
             self._refuted += 1
-        if self._refuted < MOST_REFUTED:
-            return fit
-        self._forget()
-        return None
+        return fit if self._refuted < MOST_REFUTED or fit.support >= SURE_SUPPORT else None
 
     def _learn(self, fit: Fit, found: Found) -> None:
         if found.features is not None and fit.support >= SURE_SUPPORT:
@@ -139,22 +138,6 @@ class Follower:
             for homography, features in self.finder.rejected:
                 if sizes_apart(fit.homography, homography) > 1:
                     self.finder.classifier.learn(features, is_mark=False)
-
-    def _note_others(self, others: list[Array]) -> None:
-        """Keep those that have left the view, too."""
-        kept = [old for old in self._others if all(sizes_apart(old, new) > 1 for new in others)]
-        self._others = (others + kept)[:8]
-
-    def _is_ours(self, homography: Array, unseen_s: float) -> bool:
-        if self._homography is None:
-            return True
-        apart = sizes_apart(self._homography, homography)
-        others = (sizes_apart(self._homography @ other, homography) for other in self._others)
-        return apart < NEAR_SIZES + SIZES_PER_S * unseen_s and all(apart < other for other in others)
-
-    def _remoteness(self, found: Found) -> float:
-        """From where the pad was, or at first from the camera's axis."""
-        return sizes_apart(np.eye(3) if self._homography is None else self._homography, found.homography)
 
 
 @cache
@@ -171,10 +154,8 @@ def _at_least(fit: Fit | None, support: float) -> Fit | None:
     return fit if fit and fit.support >= support else None
 
 
-def _similarity_between(before: Array | None, now: Array) -> Array:
+def _similarity_between(before: Array, now: Array) -> Array:
     """Only this part of the motion is carried forward; the rest is mostly noise."""
-    if before is None:
-        return np.eye(3)
     (was, was_axis), (place, axis) = (
         (complex(*h[:2, 2]) / h[2, 2], (complex(h[0, 0] + h[1, 1], h[1, 0] - h[0, 1])) / h[2, 2])
         for h in (before, now)

@@ -7,7 +7,7 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.landing.blobs import Blobs, blobs_of
-from aerloom.landing.edge_search import grey_at
+from aerloom.landing.edge_search import compiled_vertex, grey_at
 from aerloom.runtime.compiling import compiled
 from aerloom.tracking.frame import Frame
 
@@ -17,7 +17,7 @@ FARTHEST = 6.5  # in radii of the blob
 # Of the blob's depth: a ring that is bold, and the grain of a gap that is no gap and of one that would show any line.
 BOLD, ROUGH, SMOOTH = 0.12, 0.05, 0.02
 SMALLEST_RADIUS_PX, LONGEST = 7.0, 2.9
-LEAST_FAINT_SHARE, LEAST_SHARE, LEAST_OWN_SHARE = 0.4, 0.5, 0.8  # of the rays, that end on the ellipse
+LEAST_FAINT_SHARE, LEAST_SHARE, LEAST_OWN_SHARE = 0.45, 0.6, 0.8  # of the rays, that end on the ellipse
 LEAST_DEPTH = 12  # of a mark, in grey levels
 MOST_RINGS = 12
 
@@ -56,8 +56,8 @@ def _rings(blobs: Blobs) -> Iterator[Ring]:
 @compiled
 def _ellipses(grey: Array, labels: Array, frames: Array, darkest: Array) -> list[tuple[float, Array]]:
     found = [(0.0, frames[0].copy()) for _ in range(0)]  # so that numba knows its type
-    ways, lengths, grains, ends = np.empty((RAYS, 2)), np.empty(RAYS), np.empty(RAYS), np.empty((3, RAYS))
-    own, bold, faint = ends[0], ends[1], ends[2]
+    ways, lengths, grains, ends = np.empty((RAYS, 2)), np.empty(RAYS), np.empty(RAYS), np.empty(4 * RAYS)
+    own, bold, faint = ends[:RAYS], ends[RAYS : 2 * RAYS], ends[2 * RAYS :]
     for index in range(len(frames)):
         (a, b, x), (_, d, y) = frames[index]
         plain, hope = 0.0, 0
@@ -82,11 +82,13 @@ def _ellipses(grey: Array, labels: Array, frames: Array, darkest: Array) -> list
         for ray in range(RAYS):
             line, reach = (x, y, ways[ray, 0], ways[ray, 1]), FARTHEST * lengths[ray]
             bold[ray] = _next_edge(grey, *line, own[ray], reach * has_gap, BOLD * depth)
-            faint[ray] = _deepest_line(grey, *line, lengths[ray], reach * is_alone, plain - depth / 2)
+            faint[ray], faint[RAYS + ray] = _deepest_lines(
+                grey, *line, lengths[ray], reach * is_alone, plain - depth / 2
+            )
         for radii, least_share, least_area, is_likely in (
             (own, LEAST_OWN_SHARE, 0.4, _evenness(own) > 0.6),
             (bold, LEAST_SHARE, 1.2, _evenness(bold) > 0.35),
-            (faint, LEAST_FAINT_SHARE, 4.0, is_alone and _evenness(faint) > 0.05),
+            (faint, LEAST_FAINT_SHARE, 4.0, is_alone and _evenness(faint[:RAYS]) > 0.05),
         ):
             if is_likely:
                 share, ellipse = _ellipse(ways, radii)
@@ -129,26 +131,32 @@ def _next_edge(
 
 
 @compiled
-def _deepest_line(
+def _deepest_lines(
     grey: Array, x: float, y: float, right: float, down: float, start: float, end: float, dark: float
-) -> float:
-    """Return how far along a ray the deepest thin line crosses it, however faint, before the ground turns dark."""
-    deepest, where, dark_steps = 0.3, 0.0, 0
+) -> tuple[float, float]:
+    """Return how far along a ray the two deepest thin lines cross it, however faint, before the ground turns dark."""
+    deepest, runner_up, dark_steps = (0.3, 0.0), (0.3, 0.0), 0
     first = second = middle = fourth = 0.0
     for step in range(int(end - start)):
-        at_x, at_y = x + (start + step) * right, y + (start + step) * down
-        fifth = (
-            grey_at(grey, at_x + 0.7 * down, at_y - 0.7 * right)
-            + grey_at(grey, at_x - 0.7 * down, at_y + 0.7 * right)
-        ) / 2
-        depth = min(max(first, second), max(fourth, fifth)) - middle
-        if step > 3 + start / 2 and depth > deepest:  # JPEG's echoes lie nearer
-            deepest, where = depth, start + step - 2
+        at_x, at_y, aside_x, aside_y = (
+            x + (start + step) * right,
+            y + (start + step) * down,
+            0.7 * down,
+            -0.7 * right,
+        )
+        fifth = (grey_at(grey, at_x + aside_x, at_y + aside_y) + grey_at(grey, at_x - aside_x, at_y - aside_y)) / 2
+        if step > 3 + start / 2 and second > middle <= fourth:  # JPEG's echoes lie nearer
+            line = (
+                min(max(first, second), max(fourth, fifth)) - middle,
+                start + step - 2 + compiled_vertex(second, middle, fourth),
+            )
+            if line[0] > runner_up[0]:
+                deepest, runner_up = (line, deepest) if line[0] > deepest[0] else (deepest, line)
         first, second, middle, fourth = second, middle, fourth, fifth
         dark_steps = (dark_steps + 1) * (fifth < dark)
         if dark_steps > 2:
             break
-    return where
+    return deepest[1], runner_up[1]
 
 
 @compiled
@@ -164,18 +172,21 @@ def _evenness(radii: Array) -> float:
 
 @compiled
 def _ellipse(ways: Array, radii: Array) -> tuple[float, Array]:
-    """Return the share of the rays' ends that lie on the best ellipse (RANSAC), and that ellipse."""
-    scale = np.median(radii) + 1e-9
-    x, y = ways[:, 0] * radii / scale, ways[:, 1] * radii / scale
+    """Return the share of the rays' ends that lie on the best ellipse (RANSAC), and that ellipse.
+
+    Each ray may have a second end, after all the first.
+    """
+    scale, rays = np.median(radii[:RAYS]) + 1e-9, np.arange(len(radii)) % RAYS
+    x, y = ways[rays, 0] * radii / scale, ways[rays, 1] * radii / scale
     terms, tolerance = np.column_stack((x * x, x * y, y * y, x, y)), 2 * (0.015 + 0.55 / scale)
-    agreeing = np.zeros(RAYS, np.bool_)
+    agreeing = np.zeros(len(terms), np.bool_)
     for draw in _DRAWS:
         on_it = _on_conic(terms, _conic(terms[draw]), tolerance)
         if on_it.sum() > agreeing.sum():
             refined = _on_conic(terms, _conic(terms[on_it]), tolerance)
             agreeing = refined if refined.sum() >= on_it.sum() else on_it
     a, b, c, d, e = conic = _conic(terms[agreeing])
-    share, root = _on_conic(terms, conic, tolerance).mean(), np.sqrt(max(a * c - b * b / 4, 1e-12))
+    share, root = _on_conic(terms, conic, tolerance).sum() / RAYS, np.sqrt(max(a * c - b * b / 4, 1e-12))
     x0, y0 = (b * e / 2 - c * d) / (2 * root**2), (b * d / 2 - a * e) / (2 * root**2)
     stretch = np.sqrt((1 - (d * x0 + e * y0) / 2) / (a + c + 2 * root)) / root
     shear = -b / 2 * stretch
@@ -186,9 +197,9 @@ def _ellipse(ways: Array, radii: Array) -> tuple[float, Array]:
 def _on_conic(terms: Array, conic: Array, tolerance: float) -> Array:
     """None is, unless the conic is an ellipse that a tilted ring around the blob could give."""
     a, b, c, d, e = conic
-    on_it = np.zeros(RAYS, np.bool_)
+    on_it = np.zeros(len(terms), np.bool_)
     if 0 < a + c < (LONGEST + 1 / LONGEST) * np.sqrt(max(a * c - b * b / 4, 0)) and d * d + e * e < 0.25 * (a + c):
-        for ray in range(RAYS):
+        for ray in range(len(terms)):
             xx, xy, yy, x, y = terms[ray]
             on_it[ray] = abs(a * xx + b * xy + c * yy + d * x + e * y - 1) < tolerance
     return on_it

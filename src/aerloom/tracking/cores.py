@@ -25,7 +25,7 @@ class Core(Protocol):
         """Return a better size and turn for a guess."""
 
     def follow(self, frame: Frame, sighting: Sighting, weight: float) -> Pose:
-        """Learn from a sighting, with a weight up to 1, and return its refined pose."""
+        """Learn from a sighting, with a weight that is 1 for a frame's worth, and return its refined pose."""
 
 
 MakeCore = Callable[[Frame, Pose, Colours], Core]

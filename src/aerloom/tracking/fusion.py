@@ -20,12 +20,15 @@ REGAIN_NEAR, REGAIN_FAR, REGAIN_TURNED = 2.0, 4.0, 1.0
 BETTER = 4.0  # than the track, to leave it
 HOPE = 4.5  # a lead that misses by less gets another look in the next frame
 JUMP = 2.0
+AT_EASE = 9.0
 PATIENCE = 10.0  # the odds against that add up to an absence
 
 FAR_SIDES, JOLT_SIDES = 4.0, 0.4
 PROOF = 0.75  # the likeness to a known view that proves a regained track to be the target's
 TWIN = 0.8  # the likeness to a known impostor that rules a lead out
-TAUGHT_EVERY = 3
+UNSURE_EVERY, TAUGHT_EVERY = 2, 3  # in frames: a search beside a weak track, and a lesson on a given place
+STEADY = 0.008
+BREAK = 0.35  # a view less like the last few than this may be of something that came in front
 WHOLE = 0.6  # the share in view from which a target is learned
 
 
@@ -39,6 +42,7 @@ class Fusion:
         self._count, self._doubt, self._absent, self._proven = 0, 0.0, False, True
         self._sweeps: tuple[Iterator[Piece], ...] = ()
         self._lead: Pose | None = None
+        self._may_rest, self._owed = False, 0.0
         self.confidence = 1.0
 
     @property
@@ -50,11 +54,15 @@ class Fusion:
         self._camera.see(frame)
         own = None if self._absent else self._followed(frame)
         best = own
-        if own is None or own.odds < SEARCH_BELOW or (not self._proven and self._count % 3 == 0):
+        if (
+            own is None
+            or own.odds < 0
+            or ((own.odds < SEARCH_BELOW or not self._proven) and self._count % UNSURE_EVERY == 0)
+        ):
             rival = self._searched(frame)
             if rival and (own is None or self._outdoes(rival, own)):
                 best = rival
-        elif self._proven:
+        elif self._proven and own.odds >= SEARCH_BELOW:
             self._sweeps, self._lead = (), None
         if best:
             self._doubt = PATIENCE / 2 if self._absent else max(self._doubt - best.odds, 0)
@@ -125,18 +133,15 @@ class Fusion:
 
     def _accept(self, frame: Frame, opinion: Opinion, is_continued: bool) -> None:
         pose, odds = opinion.sighting.pose, opinion.odds
-        self._proven = (self._proven and is_continued) or (opinion.view.target > PROOF and odds > SURE)
+        is_unbroken = self._proven and is_continued and max(opinion.view.recent, opinion.view.target - 0.2) > BREAK
+        self._proven = is_unbroken or (opinion.view.target > PROOF and odds > SURE)
         if not is_continued or self._count % 30 == 0:  # the sweeps are laid around a pose that is now outdated
             self._sweeps, self._lead = (), None
         if odds > LEARN_FROM:
             weight = min((odds - LEARN_FROM) / (SURE - LEARN_FROM), 1)
             self._detector.exemplars.note_recent(opinion.view, weight)
             if frame.share_in_view(pose) > WHOLE:
-                pose = self._core.follow(frame, opinion.sighting, weight)
-                self._colours.learn(frame, pose, weight)
-                self._judge.learn(opinion, weight)
-                if odds > SURE and self._proven:
-                    self._learner.learn(frame, opinion.view)
+                pose = self._learned(frame, opinion, weight)
         (right, down), last = self._velocity, self._pose
         moving = (right + pose.x - last.x) / 2, (down + pose.y - last.y) / 2
         self._velocity = moving if is_continued and odds > 0 else (0.0, 0.0)
@@ -144,3 +149,17 @@ class Fusion:
             width=min(max(pose.width, MIN_TARGET_PX), 2 * frame.width),
             height=min(max(pose.height, MIN_TARGET_PX), 2 * frame.height),
         )
+
+    def _learned(self, frame: Frame, opinion: Opinion, weight: float) -> Pose:
+        """A target that keeps its look and its size gets a double lesson in every other frame."""
+        if self._may_rest and opinion.odds > AT_EASE:
+            self._may_rest, self._owed = False, weight
+            return opinion.sighting.pose
+        weight, self._owed = weight + self._owed, 0.0
+        was, pose = opinion.sighting.pose, self._core.follow(frame, opinion.sighting, weight)
+        self._may_rest = max(abs(pose.width / was.width - 1), abs(pose.height / was.height - 1)) < STEADY
+        self._colours.learn(frame, pose, weight)
+        self._judge.learn(opinion, weight)
+        if opinion.odds > SURE and self._proven:
+            self._learner.learn(frame, opinion.view)
+        return pose
