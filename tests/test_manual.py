@@ -5,7 +5,9 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import videos
 from scenes import UTM, ground, moved, other_sensor, save
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -19,11 +21,27 @@ def test_examples(run, flight, tmp_path, monkeypatch, page, language):
     save("reference.tif", ground(), **UTM)
     for name in ("moving.tif", "other.tif"):
         save(name, other_sensor(ground()), **moved(UTM, 5, 3))
+    run_examples(run, page, language)
+    assert list(tmp_path.glob("*.report.html"))
+
+
+@pytest.mark.parametrize(
+    ("page", "language"), [("track.md", "sh"), ("track.md", "python"), ("land.md", "sh"), ("simulation.md", "sh")]
+)
+def test_examples_on_video(run, tmp_path, monkeypatch, page, language):
+    monkeypatch.chdir(tmp_path)
+    shots = videos.stroll()
+    for name in ("flight.mp4", "descent.mp4"):
+        videos.save(name, shots)
+    np.savetxt("truth.txt", [box for _, box in shots])
+    before = set(tmp_path.iterdir())
+    run_examples(run, page, language)
+    assert set(tmp_path.iterdir()) > before
+
+
+def run_examples(run, page, language):
     examples = "".join(re.findall(f"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL))
     if language == "python":
         exec(examples, {})
-    else:
-        assert [run(*shlex.split(line)[1:]).returncode for line in examples.splitlines()] == [0] * examples.count(
-            "\n"
-        )
-    assert list(tmp_path.glob("*.report.html"))
+    for line in examples.splitlines() * (language == "sh"):
+        assert run(*shlex.split(line)[1:]).returncode == 0

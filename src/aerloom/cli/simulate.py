@@ -73,7 +73,7 @@ def descent(folder: Path | None, output: Path | None, as_json: bool, **options: 
     target = _one_folder(folder, output)
     with shown_progress() as progress:
         result = aerloom.simulate_descent(target, **given(options), progress=progress)
-    conclude(f"Wrote {len(result.folders)} descents into {target}", result.record, as_json)
+    conclude(f"Wrote a folder for each descent into {target}", result.record, as_json)
 
 
 @simulate.command()

@@ -10,7 +10,7 @@ from aerloom.runtime.compiling import compiled
 
 ALONG_PER_ACROSS = 0.7  # the most that an edge may slope along its own line
 
-compiled_vertex: Callable[[float, float, float], float] = compiled(vertex)
+compiled_vertex: Callable[..., float] = compiled(vertex)
 
 
 @compiled

@@ -72,8 +72,11 @@ class FlightLog:
         }
         across, up = ("east", "north") if is_level else ("right", "forward")
         spans = [(gap["start_s"], gap["start_s"] + gap["seconds"]) for gap in record["gaps"]]
+        pieces = np.cumsum(np.diff(good[:, 0], prepend=0) > GAP_S)
         charts = [
-            Chart.plan("The aircraft from the pad", f"{across} (m)", f"{up} (m)", -places[:, 1], -places[:, 0]),
+            Chart.plan(
+                "The aircraft from the pad", f"{across} (m)", f"{up} (m)", -places[:, 1], -places[:, 0], pieces
+            ),
             Chart.over_time("Height above the pad (m)", good[:, 0], places[:, 2], record["seconds"], spans),
             Chart.over_time("Offset from the pad's middle (m)", good[:, 0], aside_m, record["seconds"], spans),
             Chart.over_time("Latency (ms)", good[:, 0], 1000 * good[:, 9], record["seconds"], spans),

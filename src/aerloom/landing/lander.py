@@ -91,17 +91,17 @@ class Lander:
             self.notices.stand(
                 ["The picture is frozen, so nothing is sent."] * (arrived_s - self._changed_s > FROZEN_S)
             )
-            return self.idle("frozen")
+            return self.idle("frozen", arrived_s)
         self._last, self._changed_s = view, arrived_s
         sight = self._follower.step(view, arrived_s)
         box = view.box(sight.homography, self.pad.outline) if sight else None
         if sight is None or sight.fit is None:
-            return LandingStatus(self._hindrance() or ("uncertain" if sight else "searching"), self._clock(), box)
+            return LandingStatus(self._hindrance() or ("uncertain" if sight else "searching"), arrived_s, box)
         if not abs(self._clock() - arrived_s) <= STALE_S:
             self.notices.stand(
                 [f"Frames are over {STALE_S} s old by the time they are measured, and are not sent."]
             )
-            return self.idle("stale")
+            return self.idle("stale", arrived_s)
         seen = pad_position(sight.homography, self.size_m)
         if self.guidance:
             verdict, camera_s = self.guidance.guide(seen, arrived_s), self.guidance.latency_s
@@ -109,13 +109,13 @@ class Lander:
             verdict, camera_s = Verdict("measured", self._mount.in_body(seen), None), 0.0
         error_m, now_s = sight.fit.error * self.size_m, self._clock()
         return LandingStatus(
-            verdict.state, now_s, box, verdict.relative, verdict.level, error_m, now_s - arrived_s + camera_s
+            verdict.state, arrived_s, box, verdict.relative, verdict.level, error_m, now_s - arrived_s + camera_s
         )
 
-    def idle(self, state: str = "no-camera") -> LandingStatus:
+    def idle(self, state: str = "no-camera", time_s: float | None = None) -> LandingStatus:
         """Keep the link alive while there is no frame."""
         self._hindrance()
-        return LandingStatus(state, self._clock())
+        return LandingStatus(state, self._clock() if time_s is None else time_s)
 
     def close(self) -> None:
         if self.guidance:

@@ -12,7 +12,7 @@ from aerloom.errors import InputError
 from aerloom.formats.newest_frame import NewestFrame
 from aerloom.formats.video import Video, VideoSource, is_live, open_video, shown_name
 from aerloom.landing.flight_log import FlightLog
-from aerloom.landing.lander import Lander
+from aerloom.landing.lander import STALE_S, Lander
 from aerloom.landing.optics import Optics
 from aerloom.landing.pads import PadName, checked_size, pad_named
 from aerloom.landing.status import LandingStatus
@@ -35,7 +35,7 @@ class Landing:
 
 
 class _Playback:
-    """A recording's clock: the frame's own time, and the time that has been spent on it."""
+    """A recording's clock: the frame's own time, and the time spent on it, though never enough to make it stale."""
 
     def __init__(self) -> None:
         self.show(0.0)
@@ -44,7 +44,7 @@ class _Playback:
         self._time_s, self._shown_s = time_s, time.perf_counter()
 
     def __call__(self) -> float:
-        return self._time_s + min(time.perf_counter() - self._shown_s, 0.1)
+        return self._time_s + min(time.perf_counter() - self._shown_s, 0.8 * STALE_S)
 
 
 def land(
@@ -115,7 +115,7 @@ def _log_path(output: str | os.PathLike[str] | None) -> Path:
 def _replayed(lander: Lander, video: Video, playback: _Playback) -> Iterator[LandingStatus]:
     for pixels, time_s in video.frames:
         playback.show(time_s)
-        yield lander.update(pixels)
+        yield lander.update(pixels, time_s)
 
 
 def _live(lander: Lander, camera: NewestFrame | None) -> Iterator[LandingStatus]:

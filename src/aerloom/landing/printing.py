@@ -94,17 +94,16 @@ def _pages(drawing: Array, px_per_m: float, paper_m: tuple[float, float]) -> lis
     whole, pages = np.pad(drawing, [(px // 2, px - px // 2) for px in spare], constant_values=255), []
     for row, column in np.ndindex(rows, columns):
         part = whole[row * down :, column * across :][:down, :across]
-        if part.min() < 255:
-            page = np.pad(part, border, constant_values=255)
-            for ends in (np.s_[: border * 3 // 4], np.s_[-border * 3 // 4 :]):
-                page[[border, -border], ends] = page[ends, [border, -border]] = 0
-            _label(
-                page,
-                f"row {row + 1} of {rows}, column {column + 1} of {columns}",
-                (2 * border, border * 4 // 5),
-                border / 4,
-            )
-            pages.append(page)
+        page = np.pad(part, border, constant_values=255)
+        for ends in (np.s_[: border * 3 // 4], np.s_[-border * 3 // 4 :]):
+            page[[border, -border], ends] = page[ends, [border, -border]] = 0
+        _label(
+            page,
+            f"row {row + 1} of {rows}, column {column + 1} of {columns}",
+            (2 * border, border * 4 // 5),
+            border / 4,
+        )
+        pages.append(page)
     return pages
 
 

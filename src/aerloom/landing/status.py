@@ -8,7 +8,7 @@ from aerloom.tracking.pose import Box
 
 STATES = {
     "sending": "measured and sent",
-    "measured": "measured, but in a dry run, above 50 Hz, or in a sharp tilt while the latency was unknown",
+    "measured": "the pad's place was known, but not sent",
     "uncertain": "followed by the tracker, but not measured",
     "searching": "no pad in view",
     "stale": "the frame was too old",
@@ -31,6 +31,7 @@ class LandingStatus:
     state: str
     """One of `STATES`."""
     time_s: float
+    """When the frame arrived."""
     box: Box | None = None
     position: Array | None = None
     """The pad's middle, in metres forward, right and down from the aircraft."""

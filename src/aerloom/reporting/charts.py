@@ -64,14 +64,14 @@ class Chart:
         return cls(title, x, y, _path(x.place(limits), y.place(percents), np.zeros(len(limits))))
 
     @classmethod
-    def plan(cls, title: str, across: str, up: str, x_m: Array, y_m: Array) -> "Chart":
-        """Both axes have one scale, with 0 in the middle."""
+    def plan(cls, title: str, across: str, up: str, x_m: Array, y_m: Array, pieces: Array) -> "Chart":
+        """Both axes have one scale, with 0 in the middle. The line breaks off where `pieces` changes."""
         scale = 2.2 * max(np.abs(x_m).max(initial=0.01) / WIDTH, np.abs(y_m).max(initial=0.01) / HEIGHT)
         x, y = (
             Axis(name, -scale * side / 2, scale * side / 2, side) for name, side in ((across, WIDTH), (up, HEIGHT))
         )
         end = (float(x.place(x_m[-1])), float(y.place(y_m[-1]))) if len(x_m) else None
-        return cls(title, x, y, _path(x.place(x_m), y.place(y_m), np.zeros(len(x_m))), end)
+        return cls(title, x, y, _path(x.place(x_m), y.place(y_m), pieces), end)
 
 
 def _path(x: Array, y: Array, pieces: Array) -> str:
