@@ -1,6 +1,7 @@
 import csv
 import http.server
 import json
+import os
 import socket
 import subprocess
 import threading
@@ -16,7 +17,8 @@ from PIL import Image, PdfParser
 
 import aerloom
 from aerloom.formats.mavlink import Link, dialect
-from aerloom.formats.video import VideoFile
+from aerloom.formats.newest_frame import _caught_up
+from aerloom.formats.video import Video, VideoFile, VideoFrame
 from aerloom.landing import guidance
 from aerloom.landing.optics import Optics, focal_of
 
@@ -219,3 +221,35 @@ def test_calibration_refuses_views_that_are_never_tilted(tmp_path):
     with pytest.raises(aerloom.AlignmentError, match="only 0 frames"):
         aerloom.calibrate(tmp_path / "pad.mp4", tmp_path / "camera.json", pad="aruco:1")
     assert not (tmp_path / "camera.json").exists()
+
+
+def test_frames_that_piled_up_while_a_stream_was_opened_are_dropped():
+    times_s = np.append(np.arange(60) * 0.003, 0.18 + np.arange(60) / 30)
+    video = Video("stream", 25, None, [], (VideoFrame(number, time_s) for number, time_s in enumerate(times_s)))
+    assert 60 < next(_caught_up(video, opening_s=2)).pixels < 72
+
+
+@pytest.mark.parametrize("kind", ["udpin", "udpout", "serial"])
+def test_links_of_every_kind(kind):
+    beat = dialect.MAVLink_heartbeat_message(2, 3, 0, 0, 0, 3).pack(dialect.MAVLink(None, 1, 1))
+    with socket.socket(type=socket.SOCK_DGRAM) as ours, socket.socket(type=socket.SOCK_DGRAM) as free:
+        for each in (ours, free):
+            each.bind(("127.0.0.1", 0))
+        ours.settimeout(5)
+        place, (near, far) = (ours if kind == "udpout" else free).getsockname(), os.openpty()
+        free.close()
+        with closing(
+            Link.to(f"{os.ttyname(far)},57600" if kind == "serial" else f"{kind}:127.0.0.1:{place[1]}")
+        ) as link:
+            link.receive(0)
+            link.write(b"hello")
+            if kind == "serial":
+                os.write(near, b"noise" + beat)
+            else:
+                ours.sendto(beat, ours.recvfrom(100)[1] if kind == "udpout" else place)
+            time.sleep(0.2)
+            assert link.receive(1)[-1].get_type() == "HEARTBEAT"
+            link.write(b"hello")
+            assert (os.read(near, 5) if kind == "serial" else ours.recv(100)) == b"hello"
+        os.close(near)
+        os.close(far)

@@ -26,9 +26,10 @@ PATIENCE = 10.0  # the odds against that add up to an absence
 FAR_SIDES, JOLT_SIDES = 4.0, 0.4
 PROOF = 0.75  # the likeness to a known view that proves a regained track to be the target's
 TWIN = 0.8  # the likeness to a known impostor that rules a lead out
-UNSURE_EVERY, TAUGHT_EVERY = 2, 3  # in frames: a search beside a weak track, and a lesson on a given place
+WEAK_EVERY, UNPROVEN_EVERY = 2, 6  # frames between searches beside such a track
+TAUGHT_EVERY = 3
 STEADY = 0.008
-BREAK = 0.35  # a view less like the last few than this may be of something that came in front
+BREAK, KNOWN = 0.45, 0.65  # a view less like the last few, and like any, may be of something that came in front
 WHOLE = 0.6  # the share in view from which a target is learned
 
 
@@ -54,11 +55,7 @@ class Fusion:
         self._camera.see(frame)
         own = None if self._absent else self._followed(frame)
         best = own
-        if (
-            own is None
-            or own.odds < 0
-            or ((own.odds < SEARCH_BELOW or not self._proven) and self._count % UNSURE_EVERY == 0)
-        ):
+        if own is None or self._is_search_due(own.odds):
             rival = self._searched(frame)
             if rival and (own is None or self._outdoes(rival, own)):
                 best = rival
@@ -84,12 +81,17 @@ class Fusion:
             self._accept(frame, known._replace(odds=2 * SURE), is_continued=True)
         self._pose, self._velocity = pose, (0.0, 0.0)
 
+    def _is_search_due(self, odds: float) -> bool:
+        if odds < SEARCH_BELOW:
+            return odds < 0 or self._count % WEAK_EVERY == 0
+        return not self._proven and self._count % UNPROVEN_EVERY == 0
+
     def _followed(self, frame: Frame) -> Opinion:
         expected = self._pose._replace(x=self._pose.x + self._velocity[0], y=self._pose.y + self._velocity[1])
         own = self._continuing(frame, self._core.locate(frame, self._pose), expected)
         if own.odds < SURE and self._pose.distance(carried := self._camera.carried(self._pose)) > JOLT_SIDES:
             own = max(own, self._continuing(frame, self._core.probe(frame, carried), carried), key=lambda o: o.odds)
-        if (own.odds < SURE or not self._proven) and self._count % 3 == 1 and self._learner.recall(frame, own.view):
+        if (own.odds < SURE or not self._proven) and self._count % 4 == 1 and self._learner.recall(frame, own.view):
             own = self._continuing(frame, own.sighting, expected)
         return own
 
@@ -133,7 +135,7 @@ class Fusion:
 
     def _accept(self, frame: Frame, opinion: Opinion, is_continued: bool) -> None:
         pose, odds = opinion.sighting.pose, opinion.odds
-        is_unbroken = self._proven and is_continued and max(opinion.view.recent, opinion.view.target - 0.2) > BREAK
+        is_unbroken = self._proven and is_continued and (opinion.view.recent > BREAK or opinion.view.target > KNOWN)
         self._proven = is_unbroken or (opinion.view.target > PROOF and odds > SURE)
         if not is_continued or self._count % 30 == 0:  # the sweeps are laid around a pose that is now outdated
             self._sweeps, self._lead = (), None

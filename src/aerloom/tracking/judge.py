@@ -11,7 +11,6 @@ from aerloom.tracking.pose import Pose, Sighting
 BIAS = 2.9
 SCORE, USUAL_SCORE = 6.5, 3.5  # on logarithms: a target that never scored well is held to less
 TARGET, IMPOSTOR, RECENT, COLOUR = 10.0, 6.0, 2.5, 2.0
-CORE_PER_LIKENESS, STRANGE = 16.0, 0.4  # the core's own word counts only for a view that is not strange
 MORE_LIKE_AN_IMPOSTOR = 15.0
 AT_THE_EDGE, AT_THE_EDGE_ON_TRACK = 8.0, 2.4
 KNOWN_AT_THE_EDGE, CUT_OFF = 0.6, 8.0  # a strange view there may be a part, which would be taken up at a wrong size
@@ -38,7 +37,7 @@ class Judge:
         outside = 1 - frame.share_in_view(sighting.pose.resized(1.5, 1.5))
         odds = (
             BIAS
-            + min(sighting.odds, CORE_PER_LIKENESS * max(view.target - STRANGE, 0))
+            + sighting.odds
             + SCORE * math.log(max(sighting.score, 0.02))
             - USUAL_SCORE * math.log(self._usual_score)
             + TARGET * view.target

@@ -12,7 +12,7 @@ RIDGE = 1e-4
 
 
 class KernelizedFilter:
-    TARGET_CELLS = 14.0  # the window is two and a half times the target
+    TARGET_CELLS = 12.8  # the window is two and a half times the target
 
     def __init__(self, cells: int, target_cells: tuple[float, float]) -> None:
         self._cells, self._window = cells, taper(cells, 1.0)

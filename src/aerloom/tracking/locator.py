@@ -15,7 +15,7 @@ from aerloom.tracking.kernelized import KernelizedFilter
 from aerloom.tracking.pose import Pose, Sighting
 from aerloom.tracking.regularised import RegularisedFilter
 
-CELLS = 36
+CELLS = 32
 SMALL_PX = 30  # a smaller target is enlarged less, and so is searched for in a wider window
 ELONGATION = 0.25  # the power of the target's proportions that its cells keep
 RATE = 0.011

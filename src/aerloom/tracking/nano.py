@@ -23,7 +23,7 @@ CONTEXT = 0.5
 CHANGE_PENALTY, WINDOW_SHARE, SIZE_RATE = 0.055, 0.455, 0.37
 REACH_SIDES, FILTER_SHARE = 0.4, 0.5  # how far the filter may differ, and its share in the place
 SURE_SCORE = 0.2
-ODDS, EVEN_LOGIT, MOST_ODDS = 1.8, 2.3, 4.0
+ODDS, EVEN_LOGIT, MOST_ODDS = 1.8, 1.6, 5.5
 
 Size = TypeVar("Size", float, Array)
 

@@ -18,7 +18,7 @@ FIRST_ITERATIONS, ITERATIONS, SOLVE_EVERY = 25, 2, 3
 
 
 class RegularisedFilter:
-    TARGET_CELLS = 9.0
+    TARGET_CELLS = 8.0
 
     def __init__(self, cells: int, target_cells: tuple[float, float]) -> None:
         self._cells, self._window = cells, taper(cells, 0.7)
