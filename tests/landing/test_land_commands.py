@@ -138,6 +138,13 @@ def test_a_recording_is_a_dry_run_even_with_a_link(run, tmp_path, recording):
     assert page.count('class="line"') == 4
 
 
+def test_only_a_dry_run_may_leave_the_lens_unsaid(tmp_path, recording):
+    record = aerloom.land(recording, tmp_path / "log.csv", pad_size=0.6).record
+    assert "takes 70 degrees" in record["notices"][0]["text"]
+    with pytest.raises(aerloom.InputError, match="--calibration"):
+        aerloom.Lander("h", 0.6, connect=f"{tmp_path}/ttyNone")
+
+
 def test_no_heartbeat(stream, tmp_path, monkeypatch):
     monkeypatch.setattr(guidance, "HEARTBEAT_WAIT_S", 0.3)
     with pytest.raises(aerloom.InputError, match=r"No heartbeat .* could not open port"):
@@ -157,7 +164,7 @@ def test_bad_links(address):
         ({"camera": "/dev/video-that-is-not-there"}, "Cannot open camera"),
         ({"pad_size": None}, "--pad-size is missing"),
         ({"pad_size": 60}, "in metres"),
-        ({"fov": None}, "--calibration"),
+        ({"calibration": "camera.json"}, "in one way"),
         ({"fov": 1.2}, "in degrees"),
         ({"fov": None, "calibration": "camera.json"}, "is for 1280 x 720 and the camera gives 640 x 480"),
         ({"gimbal": True, "mount_yaw": 90}, "gimbal"),

@@ -36,13 +36,14 @@ class Follower:
         self._whereabouts: Whereabouts | None = None
         self._motion, self._bridge = np.eye(3), Bridge()
         self._measured_s, self._count, self._refuted = -np.inf, 0, 0
+        self._known_px = 0.0  # the largest size at which the look is known to be right
         self._before: View
         self._before_s = 0.0
 
     def step(self, view: View, time_s: float) -> Sight | None:
         unseen_s, step_s = time_s - self._measured_s, max(time_s - self._before_s, 1e-3)
         if unseen_s > REMEMBERED_S:
-            self._whereabouts, self._bridge, self._count = None, Bridge(), 0
+            self._whereabouts, self._bridge, self._count, self._known_px = None, Bridge(), 0, 0.0
         self._count += 1
         fit = tracked = last = None
         if self._whereabouts:
@@ -102,21 +103,22 @@ class Follower:
         return fit
 
     def _corrected(self, view: View, fit: Fit | None, found: Found) -> Fit | None:
+        size_px = view.size_px(found.homography)
         if found.fit:
             # A symmetric pad may have been found half a turn round, so a track that agrees is kept.
             is_agreed = fit and self.look is self.pad.look and fit.support > found.fit.support - 0.1
-            self.look = self.pad.look
+            self.look, self._known_px = self.pad.look, max(size_px, self._known_px * (self.look is self.pad.look))
             return fit if is_agreed else found.fit
-        if fit and (self.look is self.pad.look or view.size_px(fit.homography) < RELEARN_ZOOM * self.look.size_px):
-            return fit
-        if not fit and self._whereabouts and (fit := self._regained(view, found)):
-            return fit
-        # An H of other proportions is its own model. It is traced through the track, so the aim point stays.
+        if not fit and self._whereabouts:
+            fit = self._regained(view, found)
+        # An H of other proportions is its own model, traced anew as it shows more. That is done through the track,
+        # so the aim point stays.
         homography = fit.homography if fit else found.homography
-        if self.look.size_px < LARGEST_LOOK_PX or not fit:
-            if not view.holds(view.to_pixels(homography, self.pad.outline)).all():
-                return fit
-            self.look = _traced(view, homography, self.pad.outline)
+        shows_more = size_px > RELEARN_ZOOM * self._known_px and self._known_px < LARGEST_LOOK_PX
+        is_outdated = shows_more or (not fit and self.look is not self.pad.look)
+        if not (is_outdated and view.holds(view.to_pixels(homography, self.pad.outline)).all()):
+            return fit
+        self.look, self._known_px = _traced(view, homography, self.pad.outline), size_px
         return fit or _at_least(fitted(view, self.look, homography), SURE_SUPPORT)
 
     def _regained(self, view: View, found: Found) -> Fit | None:

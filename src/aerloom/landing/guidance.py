@@ -14,7 +14,7 @@ from aerloom.landing.autopilot import LOST_S, Autopilot
 from aerloom.landing.mount import Mount
 from aerloom.landing.notices import Notices
 from aerloom.landing.parameters import faults
-from aerloom.landing.status import Verdict
+from aerloom.landing.status import STALE_S, Verdict
 
 HEARTBEAT_WAIT_S, PARAMETER_WAIT_S = 10.0, 1.5
 MOST_LATENCY_S = 0.5
@@ -88,9 +88,10 @@ class Guidance:
 
     def guide(self, seen: Array, arrived_s: float) -> Verdict:
         """Take the pad's position in the camera's axes."""
-        self.poll()
+        self.autopilot.poll(self._clock())
         self.agreement.add(arrived_s, seen)
         hindrance, now_s, telemetry = self.poll(), self._clock(), self.autopilot.telemetry
+        hindrance = hindrance or "stale" * (now_s - arrived_s > STALE_S)  # opening the link again can take a while
         # ArduPilot dates every target PLND_LAG before it arrives, however old it is. So it is put as it lay then.
         is_px4, lag_s = self.autopilot.kind == "PX4", self._lag_s
         taken_s = arrived_s - self.latency_s

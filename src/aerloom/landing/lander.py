@@ -17,7 +17,7 @@ from aerloom.landing.mount import Mount, pad_position
 from aerloom.landing.notices import Notices
 from aerloom.landing.optics import Optics
 from aerloom.landing.pads import PadName, checked_size, pad_named
-from aerloom.landing.status import LandingStatus, Verdict
+from aerloom.landing.status import STALE_S, LandingStatus, Verdict
 from aerloom.landing.view import View
 from aerloom.tracking.toning import Toner
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from aerloom.formats.mavlink import Link
     from aerloom.landing.guidance import Guidance
 
-STALE_S = 0.25  # from a frame's arrival
+DRY_RUN_FOV_DEG = 70
 FROZEN_S = 1.0  # repeats are never sent, but cameras pad their rate with a few
 
 
@@ -67,10 +67,16 @@ class Lander:
         notify: Callable[[str], None] | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.pad, self.size_m, self.optics = pad_named(pad), checked_size(pad_size), Optics.of(calibration, fov)
+        self.notices = Notices(notify or logging.getLogger("aerloom").warning, clock)
+        self.pad, self.size_m = pad_named(pad), checked_size(pad_size)
+        if calibration is None and fov is None and connect is None:
+            fov = DRY_RUN_FOV_DEG
+            self.notices.tell(
+                f"With no --calibration or --fov, this dry run takes {fov} degrees; heights may be far off."
+            )
+        self._optics = Optics.of(calibration, fov)
         self._mount, self._clock = Mount.of(mount_yaw, mount_tilt, mount_offset, gimbal), clock
         self._follower, self._toner, self._memory = Follower(self.pad), Toner(), Path(memory) if memory else None
-        self.notices = Notices(notify or logging.getLogger("aerloom").warning, clock)
         self._last: View | None = None
         self._changed_s = 0.0
         if self._memory:
@@ -136,7 +142,7 @@ class Lander:
         pixels = self._toner(frame)
         height, width = pixels.shape[:2]
         if self._last is None:
-            return View(pixels, self.optics.lens_for(width, height))
+            return View(pixels, self._optics.lens_for(width, height))
         if (width, height) != (self._last.width, self._last.height):
             raise InputError(
                 f"The camera's picture changed from {self._last.width} x {self._last.height} to {width} x {height}, "

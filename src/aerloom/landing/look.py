@@ -34,10 +34,10 @@ class Look:
         """`drawing` is grey and `SHEET` pad sizes wide. Edges count inside the outline and on it."""
         self._drawing, self._outline, self._optional_within = drawing, outline, optional_within
         self._edges: dict[int, Edges] = {}
-        self.size_px = len(drawing) / SHEET
+        self._size_px = len(drawing) / SHEET
 
     def edges(self, size_px: float) -> Edges:
-        step = round(SIZES_PER_OCTAVE * math.log2(self.size_px / min(max(size_px, SMALLEST_PX), self.size_px)))
+        step = round(SIZES_PER_OCTAVE * math.log2(self._size_px / min(max(size_px, SMALLEST_PX), self._size_px)))
         if step not in self._edges:
             self._edges[step] = self._traced(round(len(self._drawing) / 2 ** (step / SIZES_PER_OCTAVE)))
         return self._edges[step]

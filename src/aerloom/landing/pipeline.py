@@ -12,10 +12,10 @@ from aerloom.errors import InputError
 from aerloom.formats.newest_frame import NewestFrame
 from aerloom.formats.video import Video, VideoSource, is_live, open_video, shown_name
 from aerloom.landing.flight_log import FlightLog
-from aerloom.landing.lander import STALE_S, Lander
+from aerloom.landing.lander import Lander
 from aerloom.landing.optics import Optics
 from aerloom.landing.pads import PadName, checked_size, pad_named
-from aerloom.landing.status import LandingStatus
+from aerloom.landing.status import STALE_S, LandingStatus
 from aerloom.reporting.records import Record
 from aerloom.runtime.outputs import growing_log, report_paths, require_no_input, require_writable
 from aerloom.runtime.workers import lean_libraries
@@ -72,8 +72,11 @@ def land(
         show: Told the status of every frame.
         options: These and the others are as for `Lander`.
     """
-    pad_named(pad), checked_size(pad_size)  # so that a slip is named before the camera is waited for
-    size = resolution or Optics.of(calibration, fov).size
+    design, pad_size = (
+        pad_named(pad),
+        checked_size(pad_size),
+    )  # so that a slip is named before the camera is waited for
+    size = resolution or (None if calibration is None else Optics.of(calibration, fov).size)
     paths = report_paths(_log_path(output), "a table", [".csv"])
     require_no_input(paths, [Path(str(name)) for name in (camera, pad, calibration, options.get("memory")) if name])
     require_writable(paths, overwrite)
@@ -84,7 +87,7 @@ def land(
         clock = playback if video else time.monotonic
         link = None if video else connect
         lander = stack.enter_context(
-            Lander(pad, pad_size, calibration=calibration, fov=fov, connect=link, clock=clock, **options)
+            Lander(design, pad_size, calibration=calibration, fov=fov, connect=link, clock=clock, **options)
         )
         if link is None:
             lander.notices.tell(f"A dry run{', as a recording always is' * bool(connect)}: nothing is sent.")

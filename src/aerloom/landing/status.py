@@ -6,6 +6,7 @@ from typing import NamedTuple
 from aerloom.arrays import Array
 from aerloom.tracking.pose import Box
 
+STALE_S = 0.25  # from a frame's arrival
 STATES = {
     "sending": "measured and sent",
     "measured": "the pad's place was known, but not sent",

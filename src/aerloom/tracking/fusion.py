@@ -16,7 +16,7 @@ from aerloom.tracking.sweep import Piece, everywhere, nearby
 
 # In the judge's log odds.
 LEARN_FROM, SURE, SEARCH_BELOW = -1.5, 2.5, 4.0
-REGAIN_NEAR, REGAIN_FAR, REGAIN_TURNED = 2.0, 4.0, 1.0
+REGAIN_NEAR, REGAIN_FAR, REGAIN_TURNED = 2.0, 3.4, 1.0
 BETTER = 4.0  # than the track, to leave it
 HOPE = 4.5  # a lead that misses by less gets another look in the next frame
 JUMP = 2.0

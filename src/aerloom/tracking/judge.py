@@ -8,7 +8,7 @@ from aerloom.tracking.exemplars import View
 from aerloom.tracking.frame import Frame
 from aerloom.tracking.pose import Pose, Sighting
 
-BIAS = 2.9
+BIAS = 3.1
 SCORE, USUAL_SCORE = 6.5, 3.5  # on logarithms: a target that never scored well is held to less
 TARGET, IMPOSTOR, RECENT, COLOUR = 10.0, 6.0, 2.5, 2.0
 MORE_LIKE_AN_IMPOSTOR = 15.0

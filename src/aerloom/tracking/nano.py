@@ -22,7 +22,7 @@ TEMPLATE_PX, SEARCH_PX, STRIDE_PX = 127, 255, 16
 CONTEXT = 0.5
 CHANGE_PENALTY, WINDOW_SHARE, SIZE_RATE = 0.055, 0.455, 0.37
 REACH_SIDES, FILTER_SHARE = 0.4, 0.5  # how far the filter may differ, and its share in the place
-SURE_SCORE = 0.2
+SURE_SCORE, JUMP_SIDES = 0.2, 0.8
 ODDS, EVEN_LOGIT, MOST_ODDS = 1.8, 1.6, 5.5
 
 Size = TypeVar("Size", float, Array)
@@ -72,6 +72,8 @@ class NanoCore:
         if may_rest and (sighting := self.probe(frame, pose)).score > SURE_SCORE:
             return sighting._replace(odds=self._last_odds)
         sighting = self._searched(frame, pose)
+        if pose.distance(sighting.pose) > JUMP_SIDES:  # the networks may have changed over to another of its kind
+            sighting = max(sighting, self._locator.find(frame, pose, REACH_SIDES), key=lambda each: each.score)
         self._last_odds, self._may_rest = sighting.odds, sighting.odds > 0 and sighting.score > 1.2 * SURE_SCORE
         return sighting
 
