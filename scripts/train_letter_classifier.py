@@ -13,7 +13,7 @@ from aerloom.landing.rings import rings_of
 from aerloom.landing.view import View
 from aerloom.runtime.workers import lean_libraries
 
-PADS, TEXTURES, STIFFNESS = 12_000, 600, 0.002
+PADS, TEXTURES, STIFFNESS = 18_000, 600, 0.006
 SIDE, RADIUS = 320, 120
 OTHER_SIGNS = "ABCDEFGKLMNOPRSTUVWXYZ02345689+#*=@&"
 

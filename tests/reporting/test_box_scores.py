@@ -29,7 +29,7 @@ def test_figures_worked_out_by_hand():
         "1.5,2,30,40\nNaN,NaN,NaN,NaN\n5,6,70,80",
         "1.5\t2\t30\t40\r\n0\t0\t0\t0\r\n5\t6\t70\t80\r\n\r\n",
         "1.5 2 30 40\nnan nan nan nan\n5 6 70 80",
-        "\ufeffSecond flight\n\nFrame;W;H;X;Y\n2;70;80;5;6\n0;30;40;1,5;2\n1;;;;\n",
+        "\ufeffSecond flight\n\nFrame;W;H;X;Y\nno.;px;px;px;px\n2;70;80;5;6\n0;30;40;1,5;2\n1;;;;\n",
     ],
 )
 def test_tables_as_they_are_saved(tmp_path, text):

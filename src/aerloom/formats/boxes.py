@@ -1,5 +1,6 @@
 """Tables with a box for each frame: those that `aerloom track` writes, and the tracking benchmarks' truth."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -23,17 +24,20 @@ def read_boxes(path: Path) -> Array:
     """Return (frames, 4) in the order of `COLUMNS`, with NaN where the target is absent."""
     boxes: list[list[float | None]] = []
     frames: list[float | None] = []
-    header = list(COLUMNS)
+    header, has_header = list(COLUMNS), False
     for line_number, cells in enumerate(read_rows(path), 1):
         names = [
             _OTHER_NAMES.get(name, name) for name in (name.removesuffix("_px") for name in column_names(cells))
         ]
         if set(COLUMNS) <= set(names):
-            header = names
+            header, has_header = names, True
             continue
         values = cell_numbers(cells)
         known = [value is not None or cell.lower() in _NO_VALUE for cell, value in zip(cells, values, strict=True)]
-        if not cells or cells[0].startswith("#") or (not boxes and len(cells) < len(COLUMNS) and not known[0]):
+        is_title = not boxes and not has_header and len(cells) < len(COLUMNS) and not any(known[:1])
+        is_remark = all(cell and not is_known for cell, is_known in zip(cells, known, strict=True))
+        is_remark &= not re.search(r"\d", "".join(cells))  # such as a row of units
+        if is_remark or is_title or cells[0].startswith("#"):
             continue
         row = dict(zip(header, zip(values, known, strict=True), strict=False))
         box, readable = zip(*(row.get(name, (None, True)) for name in COLUMNS), strict=True)

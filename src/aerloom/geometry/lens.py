@@ -42,7 +42,7 @@ class Lens:
 
     def to_frame(self, x: Array, y: Array) -> tuple[Array, Array]:
         """Project rays. Those outside the field of view stay outside the frame."""
-        return project_rays(self.terms.tolist(), x, y, self._widest_ray_squared)
+        return project_rays(self.terms.tolist(), x, y, self.widest_ray_squared)
 
     def to_rays(self, points: Array) -> Array:
         """Return the (n, 2) rays through (n, 2) points of the frame."""
@@ -56,7 +56,7 @@ class Lens:
             entry = place.astype(np.intp)
             stretch = stretches[entry] + slopes[entry] * (place - entry)
             ray_x, ray_y = radial_x * stretch, radial_y * stretch
-            pull_x, pull_y = _tangential(self.p1, self.p2, ray_x, ray_y, ray_x**2 + ray_y**2)
+            pull_x, pull_y = tangential_pull(self.p1, self.p2, ray_x, ray_y, ray_x**2 + ray_y**2)
         return np.column_stack([ray_x, ray_y])
 
     def outline(self, points_per_side: int = 6) -> Array:
@@ -83,7 +83,7 @@ class Lens:
         return float(squares[1]), stretches, np.diff(stretches)
 
     @property
-    def _widest_ray_squared(self) -> float:
+    def widest_ray_squared(self) -> float:
         return float(self._radial_table[0][-1] ** 2)
 
 
@@ -94,7 +94,7 @@ def project_rays(
     focal, aspect, cx, cy, k1, k2, k3, p1, p2 = terms
     squared = np.minimum(x * x + y * y, widest_squared)
     radial = 1 + squared * (k1 + squared * (k2 + squared * k3))
-    pull_x, pull_y = _tangential(p1, p2, x, y, squared)
+    pull_x, pull_y = tangential_pull(p1, p2, x, y, squared)
     return focal * (x * radial + pull_x) + cx, focal * (1 + aspect) * (y * radial + pull_y) + cy
 
 
@@ -112,7 +112,7 @@ def projection_slopes(terms: Array, x: Array, y: Array) -> tuple[Array, Array]:
         [mixed, radial + yy * growth + 6 * p1 * y + 2 * p2 * x],
     ])  # fmt: skip
     rays = np.array([x, y])
-    bent = rays * radial + _tangential(p1, p2, x, y, squared)
+    bent = rays * radial + tangential_pull(p1, p2, x, y, squared)
     by_terms = np.zeros((2, len(TERMS), len(x)))
     by_terms[:, 0] = bent * focals / focal
     by_terms[1, 1] = focal * bent[1]
@@ -125,7 +125,7 @@ def projection_slopes(terms: Array, x: Array, y: Array) -> tuple[Array, Array]:
     return by_ray * focals[:, None], by_terms
 
 
-def _tangential(p1: float, p2: float, x: Array, y: Array, squared: Array) -> tuple[Array, Array]:
+def tangential_pull(p1: float, p2: float, x: Array, y: Array, squared: Array) -> tuple[Array, Array]:
     shared = 2 * (p1 * y + p2 * x)
     return x * shared + p2 * squared, y * shared + p1 * squared
 

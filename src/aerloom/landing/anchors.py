@@ -10,7 +10,7 @@ from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.geometry.sampling import sample
 from aerloom.landing.artwork import SHEET
-from aerloom.landing.blobs import Blobs, blobs_of
+from aerloom.landing.blobs import Blobs, Scope, blobs_of
 from aerloom.landing.classifier import Classifier, features_of
 from aerloom.landing.pads import CIRCLE, SQUARE, Pad
 from aerloom.landing.view import View, similarity
@@ -49,9 +49,12 @@ class Anchors:
                 f"{pad.name} has no bold closed shape, darker or lighter than its ground, to be found by."
             )
 
-    def proposals(self, view: View) -> Iterator[tuple[Array, Array]]:
+    def proposals(self, view: View, scope: Scope) -> Iterator[tuple[Array, Array]]:
         """For each blob that is like an anchor, yield the pad's homography and features at every turn."""
-        levels = [(blobs.is_light, _frames(blobs), _signatures(blobs)) for blobs in blobs_of(view.grey)]
+        levels = [
+            (blobs.is_light, _frames(blobs), _signatures(blobs))
+            for blobs in blobs_of(view.grey, Scope(scope.level))
+        ]
         for anchor in self._anchors if levels else ():
             frames, signatures = (
                 np.concatenate([level[part] for level in levels if level[0] == anchor.is_light]) for part in (1, 2)

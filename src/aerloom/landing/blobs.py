@@ -27,11 +27,21 @@ class Blobs(NamedTuple):
     darkest: Array
 
 
-def blobs_of(frame: Frame, level: int = 0) -> Iterator[Blobs]:
-    """`level` is the first of the frame's that is searched."""
+class Scope(NamedTuple):
+    """The first level of a frame that is searched, and for which marks; the smaller ones are searched for all."""
+
+    level: int = 0
+    lights: tuple[bool, ...] = (False, True)
+
+
+EVERYTHING = Scope()
+
+
+def blobs_of(frame: Frame, scope: Scope = EVERYTHING) -> Iterator[Blobs]:
+    level = scope.level
     while min(frame.width, frame.height) >> level >= 2 * SMALLEST_HALVED_PX:
         grey, smallest = frame.level(level), SMALLEST_HALVED_PX if level else SMALLEST_PX
-        for is_light in (False, True):
+        for is_light in scope.lights if level == scope.level else EVERYTHING.lights:
             marks = cv2.bitwise_not(grey) if is_light else grey
             depth = cv2.morphologyEx(marks, cv2.MORPH_BLACKHAT, np.ones((STROKE_PX, STROKE_PX), np.uint8))
             peak = cv2.dilate(depth, np.ones((PEAK_PX, PEAK_PX), np.uint8))

@@ -112,12 +112,9 @@ def _varied_shots(video: VideoSource, pad: Pad, progress: Progress | None) -> li
             view = View(toner(pixels))
             if (size := size or pixels.shape[:2]) != pixels.shape[:2]:
                 raise InputError(f"The frames of {source.name} are not all of one size.")
-            # Separate photos are no sequence, so each is searched afresh.
-            fit = (
-                sight.fit
-                if (sight := follower.step(view, time_s + 60 * number * (len(source.files) > 1)))
-                else None
-            )
+            if len(source.files) > 1:  # separate photos are no sequence
+                follower = Follower(pad)
+            fit = sight.fit if (sight := follower.step(view, time_s)) else None
             if fit and follower.look is pad.look and view.size_px(fit.homography) > SMALLEST_SHARE * min(size):
                 middle, share = fit.homography[:2, 2], view.size_px(fit.homography) / view.focal_px
                 tilt = np.linalg.solve(fit.homography[:2, :2].T, fit.homography[2, :2])

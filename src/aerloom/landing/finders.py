@@ -11,12 +11,13 @@ from aerloom.arrays import Array
 from aerloom.geometry.peaks import vertex
 from aerloom.landing.anchors import Anchors
 from aerloom.landing.artwork import INNER_MARK
+from aerloom.landing.blobs import EVERYTHING, Scope
 from aerloom.landing.classifier import Classifier
 from aerloom.landing.fitting import Fit, fitted
 from aerloom.landing.letters import TURNS, Letter, letter_in, our_letter_in
 from aerloom.landing.pads import SQUARE, Pad
 from aerloom.landing.rings import rings_of
-from aerloom.landing.view import View, similarity
+from aerloom.landing.view import View, ray_size, similarity
 
 MARK_SIZES_PX, LEAST_SCORES = (7, 20), (0.0, 0.6)  # the better a mark shows, the more like an H it must be
 LEAST_PICTURE_SCORE = -0.3
@@ -40,22 +41,24 @@ class Finder:
         self._anchors = Anchors(pad) if pad.kind == "picture" else None
         self.classifier = self._anchors.trained_classifier() if self._anchors else _letter_classifier()
 
-    def find(self, view: View) -> list[Found]:
+    def find(self, view: View, scope: Scope = EVERYTHING) -> list[Found]:
         """Return each pad once, the surest first."""
         self.rejected = []
         if self._anchors:
-            found = list(self._pictures(view, self._anchors))
+            found = list(self._pictures(view, self._anchors, scope))
         else:
-            found = (list(self._markers(view)) if self.pad.dictionary else []) or list(self._letters(view))
+            found = (list(self._markers(view, scope.level)) if self.pad.dictionary else []) or list(
+                self._letters(view, scope)
+            )
         pads: list[Found] = []
         for pad in sorted(found, key=lambda pad: pad.fit is None):
             if all(sizes_apart(other.homography, pad.homography) > 0.5 for other in pads):
                 pads.append(pad)
         return pads
 
-    def _letters(self, view: View) -> Iterator[Found]:
+    def _letters(self, view: View, scope: Scope) -> Iterator[Found]:
         # Of a marker only the inner mark is an H, and that is needed only from near.
-        for ring in rings_of(view.grey, int(self.pad.kind == "marker")):
+        for ring in rings_of(view.grey, Scope(max(scope.level, 1)) if self.pad.kind == "marker" else scope):
             found = (letter := letter_in(view, ring)) and self._confirmed(view, letter)
             if (
                 not (found and found.fit)
@@ -88,14 +91,14 @@ class Finder:
             return None
         return Found(fit.homography if fit else upright, fit, features[best])
 
-    def _markers(self, view: View) -> Iterator[Found]:
+    def _markers(self, view: View, level: int) -> Iterator[Found]:
         settings = cv2.aruco.DetectorParameters()
         settings.adaptiveThreshWinSizeMin = settings.adaptiveThreshWinSizeMax = 15
         assert self.pad.dictionary
         small = view.grey.level(2)
         # With the lights cut off, white in the aircraft's shadow reads as white.
         shadeless = cv2.convertScaleAbs(small, None, 255 / (SHADE * int(small.max()) + 1))
-        for grey, shrink in ((view.grey.pixels, 1), (small, 4), (shadeless, 4)):
+        for grey, shrink in ((view.grey.level(min(level, 1)), 2 ** min(level, 1)), (small, 4), (shadeless, 4)):
             settings.minMarkerPerimeterRate = 60 / max(grey.shape)
             corners, numbers, _ = cv2.aruco.ArucoDetector(self.pad.dictionary, settings).detectMarkers(grey)
             for square, number in zip(corners, np.ravel(numbers), strict=False):
@@ -103,8 +106,8 @@ class Finder:
                 if number == self.pad.number and (fit := self._best_fit(view, [view.homography(SQUARE, pixels)])):
                     yield Found(fit.homography, fit)
 
-    def _pictures(self, view: View, anchors: Anchors) -> Iterator[Found]:
-        for homographies, features in anchors.proposals(view):
+    def _pictures(self, view: View, anchors: Anchors, scope: Scope) -> Iterator[Found]:
+        for homographies, features in anchors.proposals(view, scope):
             scores = self.classifier.scores(features)
             best = int(scores.argmax())
             if scores[best] > LEAST_PICTURE_SCORE and (fit := self._best_fit(view, [homographies[best]])):
@@ -124,8 +127,9 @@ class Finder:
 
 def sizes_apart(homography: Array, other: Array) -> float:
     """Return how far the other pad's middle is from this one's in the picture, in sizes of this one."""
-    size = abs(np.linalg.det(homography) / homography[2, 2] ** 3) ** 0.5
-    return float(np.hypot(*(homography[:2, 2] / homography[2, 2] - other[:2, 2] / other[2, 2])) / size)
+    return float(
+        np.hypot(*(homography[:2, 2] / homography[2, 2] - other[:2, 2] / other[2, 2])) / ray_size(homography)
+    )
 
 
 def _letter_classifier() -> Classifier:

@@ -8,7 +8,9 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.landing.edge_search import best_shift, nearest_edges, slopes_across
 from aerloom.landing.look import SMALLEST_PX, Edges, Look
-from aerloom.landing.view import View, similarity
+from aerloom.landing.projection import lines_of
+from aerloom.landing.view import View, as_doubles, similarity
+from aerloom.runtime.compiling import compiled
 
 WORKING_PX = 110  # a larger pad is measured on a halved frame, which is as exact and forgives more
 POINTS, FEWEST_POINTS = 180, 24
@@ -50,7 +52,10 @@ def fitted(view: View, look: Look, guess: Array) -> Fit | None:
         offsets, slopes = nearest_edges(view.grey.level(level), lines.points, lines.normals, reach)
         gains = slopes / edges.slopes
         seen = (slopes > NOISE_SLOPE) & (gains > FAINTEST * np.sort(gains)[3 * len(gains) // 4])
-        change, misses, covariance = _solved(lines, offsets, seen, reach, homography, size_px / view.focal_px)
+        normals, nearness = edges.normals * lines.px_per_size[:, None], size_px / view.focal_px
+        change, misses, covariance = _solved(
+            edges.places, normals, offsets, seen, reach, homography[2, :2].copy(), nearness
+        )
         homography = homography @ (np.eye(3) + np.append(change, 0).reshape(3, 3))
         if not _is_plausible(homography):
             return None
@@ -88,13 +93,7 @@ def _in_view(view: View, look: Look, homography: Array, level: int) -> Edges:
 
 
 def _lines(view: View, edges: Edges, homography: Array, shrink: int) -> _Lines:
-    across = 1e-4 * edges.normals
-    here, beyond, aside = view.to_pixels(
-        homography, edges.places + np.array([0 * across, across, across[:, ::-1] * [1, -1]])
-    )
-    normals = (aside - here)[:, ::-1] * [-1, 1]
-    normals /= np.hypot(*normals.T)[:, None]
-    return _Lines(edges, (here + 0.5) / shrink - 0.5, normals, np.vecdot(beyond - here, normals) * 1e4 / shrink)
+    return _Lines(edges, *lines_of(view.projection, as_doubles(homography), edges.places, edges.normals, shrink))
 
 
 def _shifted(view: View, look: Look, homography: Array, level: int) -> Array:
@@ -104,19 +103,26 @@ def _shifted(view: View, look: Look, homography: Array, level: int) -> Array:
     return similarity(x=right, y=down) @ homography
 
 
+@compiled
 def _solved(
-    lines: _Lines, offsets: Array, seen: Array, reach: int, homography: Array, nearness: float
+    places: Array, normals: Array, offsets: Array, seen: Array, reach: int, perspective: Array, nearness: float
 ) -> tuple[Array, Array, Array]:
-    """Return the robust change of the homography's eight terms, on the pad's side, the misses, and its covariance."""
-    (x, y), (right, down) = lines.edges.places.T, lines.edges.normals.T * lines.px_per_size
-    outward = -(x * right + y * down)
-    slopes = np.array([x * right, y * right, right, x * down, y * down, down, x * outward, y * outward])
+    """Return the robust change of the homography's eight terms, on the pad's side, the misses, and its covariance.
+
+    The normals are as long as a pad size is in pixels across them.
+    """
+    slopes, misses = np.empty((len(places), 8)), offsets
+    for index in range(len(places)):
+        x, y, right, down = places[index, 0], places[index, 1], normals[index, 0], normals[index, 1]
+        outward = -(x * right + y * down)
+        slopes[index] = x * right, y * right, right, x * down, y * down, down, x * outward, y * outward
     # A far pad shows next to no perspective, and its edges cannot tell how much.
-    prior = np.append(np.full(6, 4.0), np.full(2, (2 / nearness) ** 2)) * EDGE_NOISE_PX**2
-    pull, misses = np.append(np.zeros(6), -prior[6:] * homography[2, :2]), offsets
-    for limit in (2.0 * reach, reach, 1.5):
-        weighted = slopes * (seen * np.maximum(1 - (misses / limit) ** 2, 0) ** 2)
-        inverse = np.linalg.inv(weighted @ slopes.T + np.diag(prior))
+    prior, pull = np.full(8, 4 * EDGE_NOISE_PX**2), np.zeros(8)
+    prior[6:] = (2 * EDGE_NOISE_PX / nearness) ** 2
+    pull[6:] = -prior[6:] * perspective
+    for limit in (2.0 * reach, 1.0 * reach, 1.5):
+        weighted = (slopes * (seen * np.maximum(1 - (misses / limit) ** 2, 0) ** 2).reshape(-1, 1)).T
+        inverse = np.linalg.inv(weighted @ slopes + np.diag(prior))
         change = inverse @ (weighted @ offsets + pull)
-        misses = offsets - change @ slopes
+        misses = offsets - slopes @ change
     return change, misses, inverse * EDGE_NOISE_PX**2

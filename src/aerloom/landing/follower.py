@@ -1,5 +1,6 @@
 """Finds a pad in a video, stays on that one, and measures it in every frame that shows its edges."""
 
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.landing import artwork
+from aerloom.landing.blobs import Scope
 from aerloom.landing.bridge import Bridge
 from aerloom.landing.finders import SURE_SUPPORT, Finder, Found, sizes_apart
 from aerloom.landing.fitting import Fit, fitted
@@ -17,9 +19,10 @@ from aerloom.landing.pads import Pad, pad_named
 from aerloom.landing.view import View, similarity
 from aerloom.landing.whereabouts import Whereabouts
 
-CHECK_EVERY, SPEED_EVERY, MOST_REFUTED = 25, 12, 2
+CHECK_EVERY, SPEED_EVERY, MOST_REFUTED = 25, 20, 2
 LEAST_SUPPORT, FRESH_S = 0.45, 0.2  # a pad that was measured this lately needs no more of its edges
-TRACKED_S, REMEMBERED_S = 3.0, 10.0
+TRACKED_S, REMEMBERED_S = 1.5, 10.0
+THOROUGH_EVERY, FOUND_FROM_PX = 6, {True: 36, False: 100}  # the second by whether the pad is of our own printing
 RELEARN_ZOOM, LARGEST_LOOK_PX = 1.3, 640
 PLAIN_PX = 40  # from this size on, the classifier must recognise a pad that is whole in view
 
@@ -38,12 +41,12 @@ class Follower:
         self._measured_s, self._count, self._refuted = -np.inf, 0, 0
         self._known_px = 0.0  # the largest size at which the look is known to be right
         self._before: View
-        self._before_s = 0.0
+        self._before_s, self._support = 0.0, 1.0
 
     def step(self, view: View, time_s: float) -> Sight | None:
         unseen_s, step_s = time_s - self._measured_s, max(time_s - self._before_s, 1e-3)
         if unseen_s > REMEMBERED_S:
-            self._whereabouts, self._bridge, self._count, self._known_px = None, Bridge(), 0, 0.0
+            self._whereabouts, self._bridge, self._known_px = None, Bridge(), 0.0
         self._count += 1
         fit = tracked = last = None
         if self._whereabouts:
@@ -57,7 +60,7 @@ class Follower:
                 if self._count % SPEED_EVERY == 0 and (ground := ground_motion(self._before, view)) is not None:
                     self._whereabouts.note_speed(ground @ last, fit.homography, step_s)
             self._see(fit)
-            self._measured_s = time_s
+            self._measured_s, self._support = time_s, fit.support
             self._bridge.teach(view, fit.homography)
         self._before, self._before_s = view, time_s
         return Sight(fit.homography, fit, fit.support) if fit else tracked
@@ -73,7 +76,7 @@ class Follower:
         """Try the pad's own motion in the picture, then the ground's, then the tracker's."""
         least = LEAST_SUPPORT if unseen_s < FRESH_S and self._refuted < MOST_REFUTED else SURE_SUPPORT
         fits = [_at_least(fitted(view, self.look, self._motion @ whereabouts.expected), least)]
-        if fits[0] and fits[0].support >= SURE_SUPPORT:
+        if fits[0] and fits[0].support >= min(SURE_SUPPORT, self._support - 0.05):
             return fits[0], None
         self._motion, tracked = np.eye(3), None
         whereabouts.carry(ground_motion(self._before, view), step_s)
@@ -86,7 +89,10 @@ class Follower:
 
     def _checked(self, view: View, fit: Fit | None, unseen_s: float) -> Fit | None:
         """Search the whole frame, and let what the classifier confirms correct the track."""
-        pads, whereabouts = self.finder.find(view), self._see(fit) if fit else self._whereabouts
+        pads, whereabouts = (
+            self.finder.find(view, self._scope(view, fit)),
+            self._see(fit) if fit else self._whereabouts,
+        )
         ours = [
             pad for pad in pads if not whereabouts or whereabouts.is_ours(pad.homography, 0 if fit else unseen_s)
         ]
@@ -101,6 +107,15 @@ class Follower:
         if whereabouts and whereabouts.is_placed and (fit or unseen_s < FRESH_S):
             whereabouts.note_others([pad.homography for pad in pads if pad is not found])
         return fit
+
+    def _scope(self, view: View, fit: Fit | None) -> Scope:
+        """The finest level takes most of the time. Pads of a known size may not need it; else the marks take turns."""
+        is_ours = self.look is self.pad.look and self.pad.kind != "picture"
+        known = fit.homography if fit else self._whereabouts and self._whereabouts.expected
+        if isinstance(known, np.ndarray) and (fit or self._count % THOROUGH_EVERY > 1):
+            level = int(math.log2(max(min(view.size_px(known), view.height / 2) / FOUND_FROM_PX[is_ours], 1)))
+            return Scope(level, (False,) if is_ours and self.pad.kind == "letter" else (False, True))
+        return Scope(0, (self._count % 2 == 0,)) if self._count > 1 else Scope()
 
     def _corrected(self, view: View, fit: Fit | None, found: Found) -> Fit | None:
         size_px = view.size_px(found.homography)
@@ -147,7 +162,7 @@ def warm_up(pad: Pad) -> None:
     """Load or compile every pixel loop now, since that takes seconds and must not happen in flight."""
     shown = np.pad(cv2.resize(pad.draw(512), (128, 128), interpolation=cv2.INTER_AREA), 56, "edge")
     follower = Follower(pad)
-    for step, picture in enumerate([shown] * 7 + [np.full_like(shown, 128)] * 3):
+    for step, picture in enumerate([shown] * 14 + [np.full_like(shown, 128)] * 3):
         follower.step(View(cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)), step / 30)
     Finder(pad_named("h")).find(View(cv2.cvtColor(shown, cv2.COLOR_GRAY2RGB)))
 

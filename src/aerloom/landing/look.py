@@ -26,7 +26,7 @@ class Edges(NamedTuple):
     optional: Array
 
     def pick(self, which: Array) -> "Edges":
-        return Edges(*(column[which] for column in self))
+        return Edges(*(column.take(which, axis=0) for column in self))
 
 
 class Look:
@@ -57,6 +57,8 @@ class Look:
         before, after = (sample(slopes, x + way * normals[:, 0], y + way * normals[:, 1]) for way in (-1, 1))
         places = (np.column_stack([x, y]) + normals * vertex(before, peaks, after)[:, None] + 0.5) / side * SHEET
         places -= SHEET / 2
-        edges = Edges(places, normals, peaks, np.hypot(*places.T) < self._optional_within)
+        edges = Edges(
+            places.astype(float), normals.astype(float), peaks, np.hypot(*places.T) < self._optional_within
+        )
         crests = np.flatnonzero((peaks > before) & (peaks >= after))
         return edges.pick(np.random.default_rng(0).permutation(crests)[:MOST_EDGES])

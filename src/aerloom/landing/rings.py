@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.landing.blobs import Blobs, blobs_of
+from aerloom.landing.blobs import EVERYTHING, Blobs, Scope, blobs_of
 from aerloom.landing.edge_search import compiled_vertex, grey_at
 from aerloom.runtime.compiling import compiled
 from aerloom.tracking.frame import Frame
@@ -32,11 +32,11 @@ class Ring(NamedTuple):
     merit: float
 
 
-def rings_of(frame: Frame, level: int = 0) -> list[Ring]:
+def rings_of(frame: Frame, scope: Scope = EVERYTHING) -> list[Ring]:
     """Return the most exact ones, each once."""
     rings: list[Ring] = []
     for ring in sorted(
-        (ring for blobs in blobs_of(frame, level) for ring in _rings(blobs)), key=lambda ring: -ring.merit
+        (ring for blobs in blobs_of(frame, scope) for ring in _rings(blobs)), key=lambda ring: -ring.merit
     ):
         reach = 0.15 * ring.frame[0, 0]
         if not any(
@@ -88,7 +88,7 @@ def _ellipses(grey: Array, labels: Array, frames: Array, darkest: Array) -> list
         for radii, least_share, least_area, is_likely in (
             (own, LEAST_OWN_SHARE, 0.4, _evenness(own) > 0.6),
             (bold, LEAST_SHARE, 1.2, _evenness(bold) > 0.35),
-            (faint, LEAST_FAINT_SHARE, 4.0, is_alone and _evenness(faint[:RAYS]) > 0.05),
+            (faint, LEAST_FAINT_SHARE, 4.0, is_alone and _evenness(faint[:RAYS]) > 0.1),
         ):
             if is_likely:
                 share, ellipse = _ellipse(ways, radii)
@@ -180,7 +180,7 @@ def _ellipse(ways: Array, radii: Array) -> tuple[float, Array]:
     x, y = ways[rays, 0] * radii / scale, ways[rays, 1] * radii / scale
     terms, tolerance = np.column_stack((x * x, x * y, y * y, x, y)), 2 * (0.015 + 0.55 / scale)
     agreeing = np.zeros(len(terms), np.bool_)
-    for draw in _DRAWS:
+    for draw in _DRAWS[: len(_DRAWS) if len(radii) > RAYS else 40]:
         on_it = _on_conic(terms, _conic(terms[draw]), tolerance)
         if on_it.sum() > agreeing.sum():
             refined = _on_conic(terms, _conic(terms[on_it]), tolerance)

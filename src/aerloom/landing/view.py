@@ -1,6 +1,7 @@
 """A frame with its lens. A pad's place in it is a homography from the pad, in pad sizes, to the camera's rays."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -8,10 +9,12 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.formats.calibration import TYPICAL_FOCAL
 from aerloom.geometry.lens import Lens, pixels_to_frame
+from aerloom.landing.projection import pixels_of
 from aerloom.tracking.frame import Frame
 from aerloom.tracking.pose import Box
 
 _NEAR_THE_MIDDLE = np.array([[0, 0], [1e-3, 0], [0, 1e-3]])
+_usual_lens = lru_cache(Lens.for_size)
 
 
 class View:
@@ -19,15 +22,14 @@ class View:
         """`pixels` are 8-bit RGB."""
         self.frame, self.grey = Frame(pixels), Frame(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
         self.height, self.width = pixels.shape[:2]
-        self.lens = lens or Lens.for_size(self.width, self.height, TYPICAL_FOCAL)
-        self._side, self._middle = max(self.width, self.height), ((self.width - 1) / 2, (self.height - 1) / 2)
-        self.focal_px = self.lens.focal * self._side
+        self.lens = lens or _usual_lens(self.width, self.height, TYPICAL_FOCAL)
+        side, middle = float(max(self.width, self.height)), ((self.width - 1) / 2, (self.height - 1) / 2)
+        self.projection = tuple(self.lens.terms.tolist()), self.lens.widest_ray_squared, side, *middle
+        self.focal_px = self.lens.focal * side
 
     def to_pixels(self, homography: Array, places: Array) -> Array:
-        """Project (..., 2) places of the pad. Those behind the camera fall far outside the frame."""
-        x, y, depth = homography[:, :2] @ places.reshape(-1, 2).T + homography[:, 2:]
-        depth = np.maximum(depth, 1e-6)
-        pixels = np.column_stack(self.lens.to_frame(x / depth, y / depth)) * self._side + self._middle
+        """Project (..., 2) places of the pad."""
+        pixels = pixels_of(self.projection, as_doubles(homography), as_doubles(places).reshape(-1, 2))
         return pixels.reshape(places.shape)
 
     def to_rays(self, pixels: Array) -> Array:
@@ -45,7 +47,7 @@ class View:
         return points[0], (points[1:] - points[0]).T * 1e3
 
     def size_px(self, homography: Array) -> float:
-        return self.focal_px * math.sqrt(abs(np.linalg.det(homography) / homography[2, 2] ** 3))
+        return self.focal_px * ray_size(homography)
 
     def holds(self, pixels: Array, margin_px: float = 0) -> Array:
         x, y = pixels[..., 0], pixels[..., 1]
@@ -64,6 +66,16 @@ class View:
         level, shrink = self.grey.level_for(step_px)
         x, y = cv2.split((pixels.astype(np.float32, copy=False) + 0.5) / shrink - 0.5)
         return cv2.remap(level, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def ray_size(homography: Array) -> float:
+    """Return the pad's size at its middle, in rays."""
+    return math.sqrt(abs(cv2.determinant(homography) / homography[2, 2] ** 3))
+
+
+def as_doubles(values: Array) -> Array:
+    """Compiled code is compiled once more for each other type and layout, which must not happen in flight."""
+    return np.ascontiguousarray(values, float)
 
 
 def similarity(zoom: float = 1, angle: float = 0, x: float = 0, y: float = 0) -> Array:
