@@ -74,3 +74,18 @@ def test_ten_landings_of_the_real_arducopter():
     print(record)
     assert record["landed"] == 10
     assert np.median(record["miss_m"]) <= 0.1
+
+
+@pytest.mark.parametrize("pad", ["h", "aruco:1"])
+def test_nothing_is_compiled_in_flight(pad):
+    code = f"""
+import gc, numba, aerloom
+def signatures():
+    loops = [each for each in gc.get_objects() if isinstance(each, numba.core.registry.CPUDispatcher)]
+    return {{f"{{each.__name__}}{{types}}" for each in loops for types in each.signatures}}
+aerloom.Lander("{pad}", 0.6, fov=70)
+before = signatures()
+assert before and aerloom.simulate_landing(pad="{pad}", height=2.5, offset=0.3, workers=1).record["landed"]
+print(sorted(signatures() - before))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -13,7 +13,7 @@ from aerloom.landing.anchors import Anchors
 from aerloom.landing.artwork import INNER_MARK
 from aerloom.landing.blobs import EVERYTHING, Scope
 from aerloom.landing.classifier import Classifier
-from aerloom.landing.fitting import Fit, fitted
+from aerloom.landing.fitting import Fit, best_of, fitted
 from aerloom.landing.letters import TURNS, Letter, letter_in, our_letter_in
 from aerloom.landing.pads import SQUARE, Pad
 from aerloom.landing.rings import rings_of
@@ -23,7 +23,7 @@ MARK_SIZES_PX, LEAST_SCORES = (7, 20), (0.0, 0.6)  # the better a mark shows, th
 LEAST_PICTURE_SCORE = -0.3
 SMALLEST_OTHER_PX = 28  # for an H that only the classifier vouches for
 CLEAR_RING = 1.3  # in merit
-SHADE = 0.45
+SHADE = 0.45  # of the lightest grey
 SURE_SUPPORT = 0.75  # more than a ring alone gives
 
 
@@ -47,9 +47,8 @@ class Finder:
         if self._anchors:
             found = list(self._pictures(view, self._anchors, scope))
         else:
-            found = (list(self._markers(view, scope.level)) if self.pad.dictionary else []) or list(
-                self._letters(view, scope)
-            )
+            found = list(self._markers(view, scope.level)) if self.pad.dictionary else []
+            found = found or list(self._letters(view, scope))
         pads: list[Found] = []
         for pad in sorted(found, key=lambda pad: pad.fit is None):
             if all(sizes_apart(other.homography, pad.homography) > 0.5 for other in pads):
@@ -60,12 +59,8 @@ class Finder:
         # Of a marker only the inner mark is an H, and that is needed only from near.
         for ring in rings_of(view.grey, Scope(max(scope.level, 1)) if self.pad.kind == "marker" else scope):
             found = (letter := letter_in(view, ring)) and self._confirmed(view, letter)
-            if (
-                not (found and found.fit)
-                and self.pad.kind == "letter"
-                and not ring.is_light
-                and ring.merit > CLEAR_RING
-            ):
+            may_be_ours = self.pad.kind == "letter" and not ring.is_light and ring.merit > CLEAR_RING
+            if may_be_ours and not (found and found.fit):
                 ours = self._confirmed(view, our_letter_in(view, ring))
                 found = ours if ours and ours.fit else found
             if found:
@@ -122,7 +117,7 @@ class Finder:
             if fit and fit.support > SURE_SUPPORT / 2:  # the guess was rough, so a second round finds more
                 fit = fitted(view, self.pad.look, fit.homography)
             fits += [fit] if fit and fit.support >= SURE_SUPPORT else []
-        return max(fits, key=lambda fit: fit.support, default=None)
+        return best_of(fits)
 
 
 def sizes_apart(homography: Array, other: Array) -> float:

@@ -1,15 +1,15 @@
 """Finds a pad in one picture."""
 
-from functools import cache
+from functools import lru_cache
 
 from aerloom.arrays import Array
 from aerloom.landing.finders import Finder
-from aerloom.landing.pads import PadName, pad_named
+from aerloom.landing.pads import KEPT_PADS, PadName, pad_named
 from aerloom.landing.view import View
 from aerloom.tracking.pose import Box
 from aerloom.tracking.toning import Toner
 
-_finder_for = cache(Finder)
+_finder_for = lru_cache(KEPT_PADS)(Finder)
 
 
 def find_pad(frame: Array, pad: PadName = "h") -> Box | None:

@@ -1,6 +1,7 @@
 """Lays a pad's edges on those of a frame, from a rough guess, and says whether they are really there."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +74,10 @@ def fitted(view: View, look: Look, guess: Array) -> Fit | None:
     return Fit(
         homography, float(found[counted].mean()), error, edges.places[found], pixels[found], lines.normals[found]
     )
+
+
+def best_of(fits: Iterable[Fit | None]) -> Fit | None:
+    return max(filter(None, fits), key=lambda fit: fit.support, default=None)
 
 
 def _is_plausible(homography: Array) -> bool:

@@ -1,7 +1,7 @@
 """Finds a pad in a video, stays on that one, and measures it in every frame that shows its edges."""
 
 import math
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -12,10 +12,10 @@ from aerloom.landing import artwork
 from aerloom.landing.blobs import Scope
 from aerloom.landing.bridge import Bridge
 from aerloom.landing.finders import SURE_SUPPORT, Finder, Found, sizes_apart
-from aerloom.landing.fitting import Fit, fitted
+from aerloom.landing.fitting import Fit, best_of, fitted
 from aerloom.landing.ground_motion import ground_motion
 from aerloom.landing.look import Look
-from aerloom.landing.pads import Pad, pad_named
+from aerloom.landing.pads import KEPT_PADS, Pad, pad_named
 from aerloom.landing.view import View, similarity
 from aerloom.landing.whereabouts import Whereabouts
 
@@ -85,7 +85,7 @@ class Follower:
         if rough and whereabouts.is_ours(rough[0], unseen_s):
             tracked = Sight(rough[0], None, rough[1])
             fits.append(_at_least(fitted(view, self.look, rough[0]), least))
-        return max(filter(None, fits), key=lambda fit: fit.support, default=None), tracked
+        return best_of(fits), tracked
 
     def _checked(self, view: View, fit: Fit | None, unseen_s: float) -> Fit | None:
         """Search the whole frame, and let what the classifier confirms correct the track."""
@@ -138,9 +138,7 @@ class Follower:
 
     def _regained(self, view: View, found: Found) -> Fit | None:
         fits = (fitted(view, self.look, found.homography @ similarity(angle=angle)) for angle in (0, np.pi))
-        return max(
-            filter(None, (_at_least(fit, LEAST_SUPPORT) for fit in fits)), key=lambda f: f.support, default=None
-        )
+        return _at_least(best_of(fits), LEAST_SUPPORT)
 
     def _unless_refuted(self, view: View, fit: Fit) -> Fit | None:
         """Part of a pad may be hidden for long. A whole view that the classifier turns down again is no pad."""
@@ -157,7 +155,7 @@ class Follower:
                     self.finder.classifier.learn(features, is_mark=False)
 
 
-@cache
+@lru_cache(KEPT_PADS)
 def warm_up(pad: Pad) -> None:
     """Load or compile every pixel loop now, since that takes seconds and must not happen in flight."""
     shown = np.pad(cv2.resize(pad.draw(512), (128, 128), interpolation=cv2.INTER_AREA), 56, "edge")

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 import cv2
@@ -18,7 +18,7 @@ from aerloom.landing.look import Look
 from aerloom.runtime.limits import PAD_SIZES_M
 from aerloom.tracking.toning import Toner
 
-LOOK_PX = 1280
+LOOK_PX, KEPT_PADS = 1280, 16
 CIRCLE = 0.5 * np.column_stack([np.cos(np.arange(64) * np.pi / 32), np.sin(np.arange(64) * np.pi / 32)])
 SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 FAMILIES = {  # the first of each kind is its default; the smallest dictionary with an id corrects the most errors
@@ -60,11 +60,16 @@ def pad_named(name: PadName) -> Pad:
         return _drawn_pad(word)
     if not os.path.isfile(text):  # noqa: PTH113 - Path.is_file raises on long names
         raise InputError(f"A pad is h, aruco:ID, apriltag:ID or a picture, and there is no file named {text}.")
-    picture = cv2.cvtColor(Toner()(read_picture(Path(text))), cv2.COLOR_RGB2GRAY)
+    return _picture_pad(Path(text).absolute(), Path(text).stat().st_mtime_ns)
+
+
+@lru_cache(KEPT_PADS)
+def _picture_pad(path: Path, changed_ns: int) -> Pad:
+    picture = cv2.cvtColor(Toner()(read_picture(path)), cv2.COLOR_RGB2GRAY)
     if min(picture.shape) < max(32, max(picture.shape) / 4):
-        raise InputError(f"{text} is too small or too narrow for a pad; it needs 32 pixels, and at most 4 to 1.")
+        raise InputError(f"{path} is too small or too narrow for a pad; it needs 32 pixels, and at most 4 to 1.")
     outline = SQUARE * picture.shape[::-1] / max(picture.shape)
-    return Pad(Path(text).name, "picture", partial(artwork.picture_pad, picture), outline)
+    return Pad(path.name, "picture", partial(artwork.picture_pad, picture), outline)
 
 
 def checked_size(pad_size: float | None) -> float:
@@ -77,7 +82,7 @@ def checked_size(pad_size: float | None) -> float:
     return pad_size
 
 
-@cache
+@lru_cache(KEPT_PADS)
 def _drawn_pad(name: str) -> Pad:
     if name == "h":
         return Pad(name, "letter", artwork.letter_pad, CIRCLE)

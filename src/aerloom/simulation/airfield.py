@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -160,7 +160,7 @@ def printed(drawing: Array, size_m: float, colour: bool) -> Patch:
     return Patch(Frame(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB) if colour else grey), size_m * artwork.SHEET)
 
 
-@cache
+@lru_cache(4)
 def printed_pad(pad: Pad, size_m: float, colour: bool) -> Patch:
     patch = printed(pad.draw(2048), size_m, colour)
     patch.picture.level(8)  # now, so that threads only read

@@ -19,8 +19,8 @@ LEARN_FROM, SURE, SEARCH_BELOW = -1.5, 2.5, 4.0
 REGAIN_NEAR, REGAIN_FAR, REGAIN_TURNED = 2.0, 3.4, 1.0
 BETTER = 4.0  # than the track, to leave it
 HOPE = 4.5  # a lead that misses by less gets another look in the next frame
-JUMP = 2.0
-AT_EASE = 9.0
+JUMP = 2.0  # what a leap of one side costs
+AT_EASE = 9.0  # from here on, every other lesson is spared
 PATIENCE = 10.0  # the odds against that add up to an absence
 
 FAR_SIDES, JOLT_SIDES = 4.0, 0.4
@@ -28,7 +28,7 @@ PROOF = 0.75  # the likeness to a known view that proves a regained track to be 
 TWIN = 0.8  # the likeness to a known impostor that rules a lead out
 WEAK_EVERY, UNPROVEN_EVERY = 2, 6  # frames between searches beside such a track
 TAUGHT_EVERY = 6
-STEADY = 0.008
+STEADY = 0.008  # a change of size that is none
 BREAK, KNOWN = 0.45, 0.65  # a view less like the last few, and like any, may be of something that came in front
 WHOLE = 0.6  # the share in view from which a target is learned
 
@@ -123,10 +123,8 @@ class Fusion:
 
     def _margin(self, opinion: Opinion) -> float:
         pose = opinion.sighting.pose
-        far, turned = (
-            min(self._pose.distance(pose) / FAR_SIDES, 1),
-            (1 - math.cos(pose.angle - self._pose.angle)) / 2,
-        )
+        far = min(self._pose.distance(pose) / FAR_SIDES, 1)
+        turned = (1 - math.cos(pose.angle - self._pose.angle)) / 2
         return opinion.odds - (REGAIN_NEAR + far * (REGAIN_FAR - REGAIN_NEAR) + turned * REGAIN_TURNED)
 
     def _outdoes(self, rival: Opinion, own: Opinion) -> bool:
