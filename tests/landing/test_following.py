@@ -5,6 +5,7 @@ import pytest
 from airfields import DOWN, FOV, SIZE, aimed, field, painted, photo, sheet, viewpoint
 
 from aerloom import InputError, Lander
+from aerloom.landing.view import similarity
 from aerloom.simulation.airfield import cloth
 
 COVER = cloth(np.random.default_rng(0), False)._replace(side_m=0.9)
@@ -90,3 +91,11 @@ def test_a_pad_that_comes_into_view_as_ours_is_covered_is_not_taken():
     run, camera, other = DryRun(), viewpoint([0, 0, -4]), sheet(place=(0, 1.1))
     errors = [run.error(camera, sheet(), *[other, COVER] * (step >= 10)) for step in range(100)]
     assert errors[10:] == [None] * 90
+
+
+def test_a_bad_guess_gives_no_measurement_at_a_wrong_size():
+    for zoom in np.linspace(1.1, 1.4, 13):
+        run, camera = DryRun(), viewpoint([0, 0, -5])
+        run.error(camera, sheet())
+        run.lander._follower._motion = similarity(zoom)
+        assert np.linalg.norm(run.error(camera, sheet())) < 0.1

@@ -24,6 +24,7 @@ LEAST_SUPPORT, FRESH_S = 0.45, 0.2  # a pad that was measured this lately needs 
 TRACKED_S, REMEMBERED_S = 1.5, 10.0
 THOROUGH_EVERY, FOUND_FROM_PX = 6, {True: 36, False: 100}  # the second by whether the pad is of our own printing
 RELEARN_ZOOM, LARGEST_LOOK_PX = 1.3, 640
+MOST_WEAK_ZOOM, SUDDEN_LOSS = 0.05, 0.15  # from one frame to the next, of size and of support
 PLAIN_PX = 40  # from this size on, the classifier must recognise a pad that is whole in view
 
 
@@ -52,7 +53,11 @@ class Follower:
         if self._whereabouts:
             last = self._whereabouts.expected
             fit, tracked = self._followed(view, self._whereabouts, unseen_s, step_s)
-        if fit is None or self._count % CHECK_EVERY == 0:
+        if (
+            fit is None
+            or fit.support < min(SURE_SUPPORT, self._support - SUDDEN_LOSS)
+            or self._count % CHECK_EVERY == 0
+        ):
             fit = self._checked(view, fit, unseen_s)
         if fit:
             if self._whereabouts and last is not None and self._measured_s == self._before_s:
@@ -74,17 +79,24 @@ class Follower:
         self, view: View, whereabouts: Whereabouts, unseen_s: float, step_s: float
     ) -> tuple[Fit | None, Sight | None]:
         """Try the pad's own motion in the picture, then the ground's, then the tracker's."""
-        least = LEAST_SUPPORT if unseen_s < FRESH_S and self._refuted < MOST_REFUTED else SURE_SUPPORT
-        fits = [_at_least(fitted(view, self.look, self._motion @ whereabouts.expected), least)]
+        is_fresh, last_px = unseen_s < FRESH_S and self._refuted < MOST_REFUTED, view.size_px(whereabouts.expected)
+
+        def tried(guess: Array) -> Fit | None:
+            """Half of the edges can also be met at a wrong size, with the ring on the sheet's border."""
+            fit = fitted(view, self.look, guess)
+            is_in_step = fit and is_fresh and abs(view.size_px(fit.homography) / last_px - 1) < MOST_WEAK_ZOOM
+            return _at_least(fit, LEAST_SUPPORT if is_in_step else SURE_SUPPORT)
+
+        fits = [tried(self._motion @ whereabouts.expected)]
         if fits[0] and fits[0].support >= min(SURE_SUPPORT, self._support - 0.05):
             return fits[0], None
         self._motion, tracked = np.eye(3), None
         whereabouts.carry(ground_motion(self._before, view), step_s)
-        fits.append(_at_least(fitted(view, self.look, whereabouts.expected), least))
+        fits.append(tried(whereabouts.expected))
         rough = self._bridge.follow(view) if not any(fits) and unseen_s < TRACKED_S else None
         if rough and whereabouts.is_ours(rough[0], unseen_s):
             tracked = Sight(rough[0], None, rough[1])
-            fits.append(_at_least(fitted(view, self.look, rough[0]), least))
+            fits.append(tried(rough[0]))
         return best_of(fits), tracked
 
     def _checked(self, view: View, fit: Fit | None, unseen_s: float) -> Fit | None:

@@ -21,7 +21,7 @@ BETTER = 4.0  # than the track, to leave it
 HOPE = 4.5  # a lead that misses by less gets another look in the next frame
 JUMP = 2.0  # what a leap of one side costs
 AT_EASE = 9.0  # from here on, every other lesson is spared
-PATIENCE = 10.0  # the odds against that add up to an absence
+PATIENCE = 7.0  # the odds against that add up to an absence
 
 FAR_SIDES, JOLT_SIDES = 4.0, 0.4
 PROOF = 0.75  # the likeness to a known view that proves a regained track to be the target's
