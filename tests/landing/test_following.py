@@ -97,5 +97,6 @@ def test_a_bad_guess_gives_no_measurement_at_a_wrong_size():
     for zoom in np.linspace(1.1, 1.4, 13):
         run, camera = DryRun(), viewpoint([0, 0, -5])
         run.error(camera, sheet())
-        run.lander._follower._motion = similarity(zoom)
-        assert np.linalg.norm(run.error(camera, sheet())) < 0.1
+        run.lander._follower._whereabouts.expected @= similarity(zoom)
+        error = run.error(camera, sheet())
+        assert error is None or np.linalg.norm(error) < 0.1
