@@ -183,5 +183,13 @@ def test_a_wrong_pad_size_stops_the_sending_once_the_aircraft_descends():
     assert "3.3 times" in bench.notices[-1]
 
 
+@pytest.mark.parametrize(("late", "is_advised"), [(2, False), (6, True)])
+def test_a_lag_that_is_not_the_latency_is_named(late, is_advised):
+    bench = Bench()
+    bench.sway(4, late=late)
+    assert any("is about 0.20 s and PLND_LAG is 0.06" in notice for notice in bench.notices) == is_advised
+    assert len(bench.notices) == 1 + is_advised
+
+
 def test_a_frozen_picture_with_live_noise():
     assert Bench().sway(2, late=1000).state == "held"

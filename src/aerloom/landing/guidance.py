@@ -1,6 +1,8 @@
 """Decides whether a measurement may go to the autopilot, and puts it as the autopilot expects it."""
 
+import statistics
 import time
+from collections import deque
 from collections.abc import Callable
 
 import numpy as np
@@ -20,6 +22,7 @@ HEARTBEAT_WAIT_S, PARAMETER_WAIT_S = 10.0, 1.5
 MOST_LATENCY_S = 0.5
 FASTEST_HZ = 50
 LAGS_S, LAG_TOLERANCE_S = (0.02, 0.25), 0.04  # ArduPilot holds PLND_LAG within the first
+TIMED_FROM_M = 1.5  # lower down, tilting moves the pad too little to time the camera well
 SETTLING_S = 0.5  # for the telemetry that was asked for to arrive
 FASTEST_TILTING = 0.6  # radians a second, above which an unknown latency would misplace the pad
 
@@ -37,6 +40,7 @@ class Guidance:
         self._mount, self._size_m, self._clock, self._notices = mount, size_m, clock, notices
         self.autopilot = Autopilot(Link.to(link) if isinstance(link, str) else link, system, mount.is_gimbal)
         self.agreement, self._sent_s = Agreement(self.autopilot.telemetry, mount), -np.inf
+        self._ages_s: deque[float] = deque(maxlen=30)
 
     @property
     def latency_s(self) -> float:
@@ -118,7 +122,8 @@ class Guidance:
         ):
             self.autopilot.send_target(relative, places[0] + level, self._size_m, now_s - taken_s)
             self._sent_s = now_s
-            self._advise_on_lag(lag_s, now_s - taken_s)
+            if relative[2] > TIMED_FROM_M:
+                self._advise_on_lag(lag_s, now_s - taken_s)
         state = hindrance or ("sending" if self._sent_s == now_s else "measured")
         return Verdict(state, relative, level if has_attitude else None)
 
@@ -129,7 +134,11 @@ class Guidance:
         return not np.linalg.norm(after - before) > 0.1 * FASTEST_TILTING
 
     def _advise_on_lag(self, lag_s: float | None, age_s: float) -> None:
-        if lag_s and self.agreement.latency_s is not None and abs(min(age_s, LAGS_S[1]) - lag_s) > LAG_TOLERANCE_S:
+        if not lag_s or self.agreement.latency_s is None:
+            return
+        self._ages_s.append(age_s)
+        age_s = statistics.median(self._ages_s)  # a frame with a full search is slower
+        if len(self._ages_s) == self._ages_s.maxlen and abs(min(age_s, LAGS_S[1]) - lag_s) > LAG_TOLERANCE_S:
             advice = (
                 f"The latency is about {age_s:.2f} s and PLND_LAG is {lag_s:g}; over a moving pad they must agree."
             )
