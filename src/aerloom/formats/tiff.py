@@ -1,5 +1,6 @@
 """The bytes of little-endian TIFF and BigTIFF directories."""
 
+import io
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -91,9 +92,10 @@ def descriptive_tags(place: dict[str, Any], like: Raster | None = None) -> Tags:
         with open_dataset(memory.name, "w", **options, **kind, **place) as example:
             if like:
                 _copy_descriptions(like, example)
-        directory = ImageFileDirectory_v2(memory.read(8))
-        memory.seek(directory.next)
-        directory.load(memory)
+        file = io.BytesIO(memory.read())
+    directory = ImageFileDirectory_v2(file.read(8))
+    file.seek(directory.next)
+    directory.load(file)
     present = {tag: kind for tag, kind in _DESCRIPTIVE_TAG_TYPES.items() if tag in directory}
     return {
         tag: np.array(directory[tag], kind) if kind else directory[tag].encode("latin-1").decode(errors="replace")
