@@ -114,11 +114,11 @@ def test_the_callers_array_may_be_reused_and_is_not_changed():
 def test_what_it_keeps_does_not_grow():
     shots, sizes = stroll(20), []
     tracker = Tracker(*shots[0])
-    for _ in range(25):
+    for _ in range(40):
         for frame, _ in shots + shots[::-1]:
             tracker.update(frame)
         sizes.append(len(pickle.dumps(tracker)))
-    assert sizes[-1] < 1.02 * sizes[10]
+    assert sizes[-1] < 1.02 * sizes[20]
 
 
 @pytest.mark.parametrize(

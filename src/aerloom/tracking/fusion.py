@@ -43,7 +43,7 @@ class Fusion:
         self._count, self._doubt, self._absent, self._proven = 0, 0.0, False, True
         self._sweeps: tuple[Iterator[Piece], ...] = ()
         self._lead: Pose | None = None
-        self._may_rest, self._owed = False, 0.0
+        self._may_rest, self._owed, self._turning = False, 0.0, 0.0
         self.confidence = 1.0
 
     @property
@@ -115,7 +115,7 @@ class Fusion:
         top = max((self._weighed(frame, sighting) for sighting in sightings), key=self._margin, default=None)
         if top and self._margin(top) > 0 and self._learner.recall(frame, top.view):
             top = self._weighed(frame, top.sighting)
-        if top is None or self._margin(top) < -HOPE or top.view.impostor > max(TWIN, top.view.target):
+        if top is None or self._margin(top) < -HOPE or top.view.impostor > max(TWIN, top.view.target - 0.05):
             self._lead = None
             return None
         self._lead = top.sighting.pose
@@ -151,13 +151,15 @@ class Fusion:
         )
 
     def _learned(self, frame: Frame, opinion: Opinion, weight: float) -> Pose:
-        """A target that keeps its look and its size gets a double lesson in every other frame."""
+        """A target that keeps its look, size and turn gets a double lesson in every other frame."""
         if self._may_rest and opinion.odds > AT_EASE:
             self._may_rest, self._owed = False, weight
             return opinion.sighting.pose
         weight, self._owed = weight + self._owed, 0.0
         was, pose = opinion.sighting.pose, self._core.follow(frame, opinion.sighting, weight)
-        self._may_rest = max(abs(pose.width / was.width - 1), abs(pose.height / was.height - 1)) < STEADY
+        self._turning = max(abs(pose.angle - was.angle), self._turning / 2)  # it is not measured in every lesson
+        change = max(abs(pose.width / was.width - 1), abs(pose.height / was.height - 1), self._turning / 3)
+        self._may_rest = change < STEADY
         self._colours.learn(frame, pose, weight)
         self._judge.learn(opinion, weight)
         if opinion.odds > SURE and self._proven:
