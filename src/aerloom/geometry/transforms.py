@@ -31,21 +31,22 @@ def design_of(kind: str, points: Array, targets: Array | None = None) -> Array:
     return np.transpose(moves[: FREEDOMS[kind]], (2, 1, 0))
 
 
-def fit_transform(kind: str, source: Array, target: Array, roots: Array) -> Array:
-    """Minimise the squares of the misses, each multiplied by its (2, 2) matrix in `roots`."""
-    centre = source.mean(axis=0)
-    radius = np.abs(source - centre).max() + 1
-    source, target = (source - centre) / radius, (target - centre) / radius
-    design = (roots @ design_of(kind, source, target)).reshape(-1, FREEDOMS[kind])
-    entries = np.zeros(8)
-    normal = design.T @ design + 1e-12 * np.eye(FREEDOMS[kind])
-    entries[: FREEDOMS[kind]] = np.linalg.solve(normal, design.T @ (roots @ (target - source)[..., None]).ravel())
-    x, y, zoom, turn, stretch, shear, *perspective = entries
-    matrix = np.array(
-        [[1 + zoom + stretch, shear - turn, x], [shear + turn, 1 + zoom - stretch, y], [*perspective, 1]]
-    )
-    return (
-        similarity_matrix(radius, complex(*centre))
-        @ matrix
-        @ similarity_matrix(1 / radius, -complex(*centre) / radius)
-    )
+class TransformFitter:
+    """Minimises the squares of the misses, each multiplied by its (2, 2) matrix in `roots`, under any weights."""
+
+    def __init__(self, source: Array, target: Array, roots: Array) -> None:
+        centre = source.mean(axis=0)
+        radius = np.abs(source - centre).max() + 1
+        source, target = (source - centre) / radius, (target - centre) / radius
+        self._to_pixels = similarity_matrix(radius, complex(*centre))
+        self._from_pixels = similarity_matrix(1 / radius, -complex(*centre) / radius)
+        # Each kind's entries are the first of the next one's, so one table of products serves all.
+        rows = roots @ np.dstack([design_of("homography", source, target), target - source])
+        self._products = (rows.mT @ rows).reshape(len(rows), -1)
+
+    def __call__(self, kind: str, weights: Array) -> Array:
+        sums, count, entries = (weights @ self._products).reshape(9, 9), FREEDOMS[kind], np.zeros(8)
+        entries[:count] = np.linalg.solve(sums[:count, :count] + 1e-12 * np.eye(count), sums[:count, 8])
+        x, y, zoom, turn, stretch, shear, *perspective = entries
+        matrix = [[1 + zoom + stretch, shear - turn, x], [shear + turn, 1 + zoom - stretch, y], [*perspective, 1]]
+        return self._to_pixels @ np.array(matrix) @ self._from_pixels

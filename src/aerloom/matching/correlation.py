@@ -6,6 +6,7 @@ tile fits the second image when moved by each shift up to the reach.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -20,21 +21,27 @@ class Tiling:
     side: int
     reach: int
 
+    @property
+    def size(self) -> int:
+        return fft.next_fast_len(self.side + 2 * self.reach, real=True)
+
+    @property
+    def kept(self) -> int:
+        return 2 * self.reach + 1
+
     def tiles(self, image: Array) -> Array:
         """Return (n, channels, side, side) from height x width x channels."""
-        return _cut(image, self.corners, self.side)
+        return np.moveaxis(_cut(image, self.corners, self.side), 3, 1)
 
     def surroundings(self, image: Array) -> Array:
-        return _cut(image, self.corners - self.reach, self.side + 2 * self.reach)
+        return np.moveaxis(_cut(image, self.corners - self.reach, self.side + 2 * self.reach), 3, 1)
 
     def spectra(self, patches: Array) -> Array:
-        size = fft.next_fast_len(self.side + 2 * self.reach, real=True)
-        return fft.rfft2(patches, (size, size))
+        return fft.rfft2(patches, (self.size, self.size))
 
     def surfaces(self, products: Array) -> Array:
         """Turn products of spectra into values by shift, with no shift in the middle."""
-        kept = 2 * self.reach + 1
-        return fft.irfft(fft.ifft(products, axis=-2)[..., :kept, :], products.shape[-2])[..., :kept]
+        return fft.irfft(fft.ifft(products, axis=-2)[..., : self.kept, :], self.size)[..., : self.kept]
 
 
 Scorer = Callable[[Array, Array, Tiling], Array]
@@ -44,17 +51,30 @@ def correlating(describe: Callable[[Array], Array]) -> Scorer:
     """Return the scorer that correlates a dense descriptor."""
 
     def score(first: Array, second: Array, tiling: Tiling) -> Array:
-        tiles = tiling.tiles(describe(first))
+        ours, theirs, size = _paired(describe(first)), _paired(describe(second)), tiling.size
+        tiles = _cut(ours, tiling.corners, tiling.side)
         # Centred on the known pixels alone; otherwise the outline of a gap would be structure too.
-        known = tiles.any(axis=1, keepdims=True)
-        tiles -= known * (
-            tiles.sum(axis=(2, 3), keepdims=True) / (known.sum(axis=(2, 3), keepdims=True, dtype=np.float32) + 1e-6)
-        )
-        products = tiling.spectra(tiles).conj() * tiling.spectra(tiling.surroundings(describe(second)))
-        return tiling.surfaces(products.sum(axis=1))
+        known = (tiles[..., :1] != 0).astype(np.float32)
+        sums = np.ones(tiling.side**2, tiles.dtype) @ tiles.reshape(len(tiles), -1, tiles.shape[3])
+        tiles -= known * (sums / (known.sum(axis=(1, 2)) + 1e-6))[:, None, None]
+        # One axis at a time, so that the rows of padding cost nothing, nor the shifts that are not kept.
+        products = fft.fft(fft.fft(tiles, size, axis=2), size, axis=1, overwrite_x=True)
+        np.conjugate(products, out=products)
+        around = _cut(theirs, tiling.corners - tiling.reach, tiling.side + 2 * tiling.reach)
+        products *= fft.fft2(around, (size, size), axes=(1, 2), overwrite_x=True)
+        total = reduce(np.add, np.moveaxis(products, 3, 0))
+        return fft.ifft(fft.ifft(total, axis=1, overwrite_x=True)[:, : tiling.kept])[..., : tiling.kept].real
 
     return score
 
 
+def _paired(channels: Array) -> Array:
+    """Two channels make one complex number: the real part of its correlation is the sum of theirs."""
+    if channels.shape[2] % 2:
+        channels = np.pad(channels, [(0, 0), (0, 0), (0, 1)])
+    return np.ascontiguousarray(channels, np.float32).view(np.complex64)
+
+
 def _cut(image: Array, corners: Array, side: int) -> Array:
-    return sliding_window_view(image, (side, side), (0, 1))[corners[:, 1], corners[:, 0]]
+    """Return (n, side, side, channels)."""
+    return sliding_window_view(image, (side, side, image.shape[2]))[corners[:, 1], corners[:, 0], 0]

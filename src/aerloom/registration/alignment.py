@@ -14,9 +14,10 @@ from aerloom.registration.verdict import LEAST_EVIDENCE, Judgement, Quality, is_
 from aerloom.registration.warp import Warp
 
 GLANCED, FITTED = 10, 3
-OBVIOUS_GLANCE = 9.0
+CHANCE_GLANCE, OBVIOUS_GLANCE = 5.1, 9.0
 RIVAL_SHARE = 0.75
 CONVINCING = 1.25  # times the strength that is just enough
+RIVAL_ROUNDS = 4  # these have tried every turn and scale, so a fit that just passes then stands
 WIDE_OVERLAP = 0.7
 DISTINCT = 0.04  # of the overlap's side
 HOPEFUL = 0.75  # of the evidence needed; refining may bring the rest
@@ -54,7 +55,7 @@ def align(pair: Pair, rounds: Iterable[list[Warp]], scorer: Scorer, transform: s
 def _judged_fits(pair: Pair, rounds: Iterable[list[Warp]], scorer: Scorer) -> list[tuple[Judgement, Fit]]:
     """Return the rough fits, the best first. The rounds stop at one that convinces."""
     judged: list[tuple[Judgement, Fit]] = []
-    for starts in rounds:
+    for done, starts in enumerate(rounds, 1):
         for warp in _promising(pair, starts, scorer):
             # A start near a weak fit may still be the better one, as when the georeferencing is slightly off.
             if all(_distinct(fit, warp) for judgement, fit in judged if judgement.strength > 1) and (
@@ -62,7 +63,7 @@ def _judged_fits(pair: Pair, rounds: Iterable[list[Warp]], scorer: Scorer) -> li
             ):
                 judged.append((judge(pair, fit.warp), fit))
         judged.sort(key=lambda entry: -entry[0].evidence * min(max(entry[0].strength, 0.5), 1))
-        if judged and _convincing(pair, *judged[0]):
+        if judged and _convincing(pair, *judged[0], CONVINCING if done < RIVAL_ROUNDS else 1):
             break
     return judged
 
@@ -115,7 +116,7 @@ def _promising(pair: Pair, starts: list[Warp], scorer: Scorer) -> list[Warp]:
     return [
         warp
         for score, warp in glances[:FITTED]
-        if score > max(RIVAL_SHARE * glances[0][0], 4.5) or len(starts) == 1
+        if score > max(RIVAL_SHARE * glances[0][0], CHANCE_GLANCE) or len(starts) == 1
     ]
 
 
@@ -129,11 +130,11 @@ def _distinct(fit: Fit, warp: Warp) -> bool:
     return _apart(fit, warp) > DISTINCT * fit.overlap.side
 
 
-def _convincing(pair: Pair, judgement: Judgement, fit: Fit) -> bool:
+def _convincing(pair: Pair, judgement: Judgement, fit: Fit, enough: float) -> bool:
     """A small overlap may be one repetition of a pattern, so the search goes on in case a better one exists."""
     smaller_side = min(pair.reference.extent, pair.moving.extent / fit.overlap.zoom)
     wide = fit.overlap.side > WIDE_OVERLAP * smaller_side or fit.warp.location is not None
-    return judgement.strength > (CONVINCING if wide else 2.5 * CONVINCING)
+    return judgement.strength > (enough if wide else 2.5 * CONVINCING)
 
 
 def _no_match(judgement: Judgement) -> AlignmentError:

@@ -10,7 +10,7 @@ from aerloom.errors import InputError
 from aerloom.formats.checkpoints import read_checkpoints
 from aerloom.formats.georeference import Georeference
 from aerloom.formats.rasters import RasterLike, open_raster
-from aerloom.geometry.transforms import FREEDOMS, fit_transform, transformed
+from aerloom.geometry.transforms import FREEDOMS, TransformFitter, transformed
 from aerloom.registration.location import locate
 from aerloom.registration.masks import mask_out
 from aerloom.registration.result import Registration
@@ -84,7 +84,8 @@ def _against_checkpoints(registration: Registration, table: Array) -> Record:
         "checkpoint_rmse_px": metrics.checkpoint_rmse(registration.to_reference(moving), true),
     }
     if kinds := [kind for kind, freedoms in FREEDOMS.items() if 2 < freedoms <= len(table)]:
-        truth, ties = fit_transform(kinds[-1], moving, true, np.eye(2)), registration.tie_points
+        truth = TransformFitter(moving, true, np.eye(2))(kinds[-1], np.ones(len(true)))
+        ties = registration.tie_points
         matches = ties.reference[ties.agreeing], transformed(truth, ties.moving[ties.agreeing])
         for tolerance in (1, 3) if ties.agreeing.any() else ():
             count, rate = metrics.correct_matches(*matches, tolerance)

@@ -1,12 +1,13 @@
 """Tie points, and the simplest transform that those left out of its fit support."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.robust import cauchy_weights, weighted_median
-from aerloom.geometry.transforms import FREEDOMS, fit_transform, transformed
+from aerloom.geometry.transforms import FREEDOMS, TransformFitter, transformed
 from aerloom.registration.consensus import peaks_near
 from aerloom.registration.probing import Probe
 from aerloom.registration.warp import Warp
@@ -39,10 +40,9 @@ class Ties:
             trust = self.weights * cauchy_weights(distances, scale)
         return matrix, trust
 
-    def fit_weighted(self, kind: str, weights: Array) -> Array:
-        return fit_transform(
-            kind, self.reference, self.targets, np.sqrt(weights)[:, None, None] * self.shapes @ self.turn
-        )
+    @cached_property
+    def fit_weighted(self) -> TransformFitter:
+        return TransformFitter(self.reference, self.targets, self.shapes @ self.turn)
 
     def misses(self, matrix: Array) -> Array:
         """Return the (n, 2) residuals in the reference's pixels."""
