@@ -7,12 +7,11 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
-from aerloom.formats.tables import cell_numbers, column_names, read_rows
+from aerloom.formats.tables import NO_VALUE, cell_numbers, column_names, read_rows
 
 COLUMNS = ("x", "y", "width", "height")
 HEADER = f"frame,time_s,{','.join(COLUMNS)},confidence,state"
 _OTHER_NAMES = {"left": "x", "top": "y", "w": "width", "h": "height"}
-_NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 
 
 def box_row(number: int, time_s: float, box: tuple[float, ...] | None, confidence: float, state: str) -> str:
@@ -33,7 +32,7 @@ def read_boxes(path: Path) -> Array:
             header, has_header = names, True
             continue
         values = cell_numbers(cells)
-        known = [value is not None or cell.lower() in _NO_VALUE for cell, value in zip(cells, values, strict=True)]
+        known = [value is not None or cell.lower() in NO_VALUE for cell, value in zip(cells, values, strict=True)]
         is_title = not boxes and not has_header and len(cells) < len(COLUMNS) and not any(known[:1])
         is_remark = all(cell and not is_known for cell, is_known in zip(cells, known, strict=True))
         is_remark &= not re.search(r"\d", "".join(cells))  # such as a row of units

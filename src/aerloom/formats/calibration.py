@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
+import numpy as np
+from numpy.polynomial.polynomial import polyval
 from PIL.ExifTags import Base
 
-from aerloom.formats.vendors import DJI, PIX4D, number, numbers, tags_of
+from aerloom.formats.vendors import DJI, PIX4D, number, number_list, numbers, tags_of
 from aerloom.formats.xmp import Xmp
 from aerloom.geometry.lens import Lens
 
@@ -14,6 +16,7 @@ LensSource = Literal["factory", "tags", "guess"]
 
 TYPICAL_FOCAL = 0.7  # in long sides: a 25 mm equivalent
 PLAUSIBLE_FOCAL = (0.25, 6.0)
+WIDEST_FISHEYE_RAY = 1.5
 FULL_FRAME_DIAGONAL_MM = 43.27
 MM_PER_RESOLUTION_UNIT = {2: 25.4, 3: 10.0, 4: 1.0, 5: 0.001}
 
@@ -61,16 +64,36 @@ def _pix4d_terms(xmp: Xmp, pixels_per_mm: float, full_side: float, shape: float)
     focal = number(tags.get("PerspectiveFocalLength"))
     centre_mm = numbers(tags.get("PrincipalPoint", ""), 2)
     distortion = numbers(tags.get("PerspectiveDistortion", ""), 5)
-    if not (focal and centre_mm and distortion):
+    if not centre_mm:
         return None
     sides_per_mm = pixels_per_mm / full_side
+    centre = {"cx": centre_mm[0] * sides_per_mm - 0.5, "cy": centre_mm[1] * sides_per_mm - shape / 2}
+    if not (focal and distortion):
+        fisheye = _fisheye_terms(tags, full_side, math.hypot(1, shape) / 2)
+        return fisheye and fisheye | centre
     in_pixels = tags.get("PerspectiveFocalLengthUnits", "mm") != "mm"
     return {
         "focal": focal / full_side if in_pixels else focal * sides_per_mm,
-        "cx": centre_mm[0] * sides_per_mm - 0.5,
-        "cy": centre_mm[1] * sides_per_mm - shape / 2,
+        **centre,
         **dict(zip(("k1", "k2", "k3", "p1", "p2"), distortion, strict=True)),
     }
+
+
+def _fisheye_terms(tags: dict[str, str], full_side: float, corner: float) -> dict[str, float] | None:
+    """Pix4D's fisheye radius is a polynomial of the angle in quarter turns. Ours can follow a mild one."""
+    polynomial, matrix = (
+        number_list(tags.get("FisheyePolynomial", "")),
+        numbers(tags.get("FisheyeAffineMatrix", ""), 4),
+    )
+    if not (polynomial and matrix):
+        return None
+    rays = np.linspace(0, WIDEST_FISHEYE_RAY, 100)
+    radii = polyval(np.arctan(rays) * 2 / np.pi, polynomial) * matrix[0] / full_side
+    if radii.max() < corner:
+        return None
+    inside = radii < 1.05 * corner
+    focal, *radial = np.linalg.lstsq(rays[inside, None] ** [1, 3, 5, 7], radii[inside])[0].tolist()
+    return {"focal": focal} | {f"k{order}": term / focal for order, term in enumerate(radial, 1)} if focal else None
 
 
 def _equivalent_focal(exif: Mapping[int, Any], width: int, height: int) -> float | None:

@@ -6,6 +6,10 @@ its mask. Tiles that hold nothing are left out.
 """
 
 import struct
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -89,6 +93,15 @@ class CogWriter:
             Tag.TILEBYTECOUNTS: lengths,
             **(_mask_tags() if is_mask else _pixel_tags(self.codec)),
         }
+
+
+@contextmanager
+def cog_file(path: Path, shape: tuple[int, int], tags: Tags, codec: TileCodec) -> Iterator[CogWriter]:
+    with tempfile.TemporaryFile(dir=path.parent) as spool:
+        writer = CogWriter(shape, tags, codec, spool)
+        yield writer
+        with path.open("wb") as file:
+            writer.write(file)
 
 
 def _mask_tags() -> Tags:

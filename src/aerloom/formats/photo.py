@@ -15,7 +15,9 @@ from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats import vendors
 from aerloom.formats.calibration import LensSource, read_lens
+from aerloom.formats.radiometry import Response, read_response
 from aerloom.formats.rasters import Raster, open_dataset
+from aerloom.formats.thermal import CELSIUS, read_thermogram
 from aerloom.formats.tiff import GEO_KEYS, SOFTWARE
 from aerloom.formats.vendors import first_number, number
 from aerloom.formats.xmp import Xmp, parse_xmp
@@ -25,6 +27,8 @@ from aerloom.runtime.limits import MAX_PHOTO_PIXELS, MIN_PHOTO_SIDE_PX
 
 JPEG_START = b"\xff\xd8"
 TIFF_STARTS = (b"II", b"MM")
+THERMAL = "thermal"
+THERMAL_BANDS = (THERMAL, "lwir")
 PIXEL_TYPES = ("uint8", "uint16", "int16", "float32")  # others are read as the last
 
 
@@ -37,6 +41,8 @@ class Fix:
     latitude: float
     longitude: float
     altitude_m: float | None  # the reference (sea level or ellipsoid) is the receiver's and unknown
+    horizontal_sigma_m: float | None = None  # as stated
+    vertical_sigma_m: float | None = None
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,12 @@ class Photo:
     height: int
     bands: int
     dtype: str
-    band_name: str
+    band_names: tuple[str, ...]  # one for each band, or none
+    unit: str  # of a thermal camera's values, where it is known
+    kelvin_per_count: float | None
+    wavelength_nm: float | None
+    capture: str  # the maker's mark on the files of one exposure
+    response: Response | None  # of a multispectral camera's band
     camera: str
     serial: str
     lens: Lens
@@ -56,6 +67,11 @@ class Photo:
     fix: Fix | None
     above_takeoff_m: float | None
     attitude: Array | None
+    mask: Path | None = None
+
+    @property
+    def is_thermal(self) -> bool:
+        return self.band_names == (THERMAL,)
 
 
 def read_photo(path: Path) -> Photo:
@@ -70,16 +86,20 @@ def read_photo(path: Path) -> Photo:
 
 
 def _read(path: Path) -> Photo:
+    names: tuple[str, ...]
     with path.open("rb") as file:
         start = file.read(2)
         file.seek(0)
         if start == JPEG_START:
             image = JpegImagePlugin.JpegImageFile(file)
             (width, height), bands, dtype = image.size, min(len(image.getbands()), 3), "uint8"
-            tags, packet = image.getexif(), image.info.get("xmp", b"")
+            tags, packet, names = image.getexif(), image.info.get("xmp", b""), ()
+            if thermogram := read_thermogram(image.applist, _text(tags.get(Base.Make)), width, height):
+                (height, width), bands, dtype = thermogram.values.shape, 1, thermogram.values.dtype.name
         elif start in TIFF_STARTS:
             with Raster(open_dataset(path), path.name) as raster:
                 (height, width), bands, dtype = raster.window.shape, len(raster.bands), raster.dtype
+                names, thermogram = tuple(raster.dataset.descriptions[band - 1] for band in raster.bands), None
             tags = Image.Exif()
             tags.load_from_fp(file)
             packet = tags.get(Base.XMLPacket, b"")
@@ -98,14 +118,21 @@ def _read(path: Path) -> Photo:
     xmp = parse_xmp(packet if isinstance(packet, bytes) else _text(packet).encode())
     lens, lens_source = read_lens(exif, xmp, width, height)
     make, model = _text(exif.get(Base.Make)), _text(exif.get(Base.Model))
+    names = (THERMAL,) if thermogram else _band_names(path, make, bands, xmp) or (names if all(names) else ())
+    kelvin_per_count = _kelvin_per_count(xmp) if dtype == "uint16" and not thermogram else None
     return Photo(
         path=path,
         is_jpeg=start == JPEG_START,
         width=width,
         height=height,
         bands=bands,
-        dtype=dtype,
-        band_name=_band_name(path, make, bands, xmp),
+        dtype="float32" if kelvin_per_count else dtype,
+        band_names=names,
+        unit=thermogram.unit if thermogram else CELSIUS if kelvin_per_count else "",
+        kelvin_per_count=kelvin_per_count,
+        wavelength_nm=first_number(xmp, "wavelength"),
+        capture=next(vendors.texts(xmp, "capture"), ""),
+        response=read_response(exif, xmp) if bands == 1 and dtype.startswith("u") else None,
         camera=model if model.startswith(make) else f"{make} {model}".strip(),
         serial=_text(exif.get(Base.BodySerialNumber)),
         lens=lens,
@@ -124,11 +151,21 @@ def _text(value: object) -> str:
     return text.partition("\0")[0].strip()
 
 
-def _band_name(path: Path, make: str, bands: int, xmp: Xmp) -> str:
+def _band_names(path: Path, make: str, bands: int, xmp: Xmp) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in next(vendors.texts(xmp, "band"), "").split(","))
     # A thermal camera's JPEG is a colour picture too. Older DJI models tell it apart only by the file's name.
-    if "InfraredCamera" in vendors.texts(xmp, "sensor") or (make == "DJI" and path.stem.endswith(("_T", "_THRM"))):
-        return "thermal"
-    return next(vendors.texts(xmp, "band"), "") if bands == 1 else ""
+    is_thermal = "InfraredCamera" in vendors.texts(xmp, "sensor") or names[0].lower() in THERMAL_BANDS
+    if is_thermal or (make == "DJI" and path.stem.endswith(("_T", "_THRM"))):
+        return (THERMAL,)
+    return names if len(names) == bands and all(names) else ()
+
+
+def _kelvin_per_count(xmp: Xmp) -> float | None:
+    """FLIR's cores state it, and the others that follow Pix4D's schema count hundredths."""
+    tags = vendors.tags_of(vendors.PIX4D, xmp)
+    if "TlinearGain" in tags:
+        return number(tags["TlinearGain"]) or None
+    return 0.01 if tags.get("BandName", "").upper() == "LWIR" else None
 
 
 def _time(exif: Mapping[int, Any]) -> float | None:
@@ -153,8 +190,16 @@ def _fix(gps: Mapping[int, Any], xmp: Xmp) -> Fix | None:
         if latitude is None or longitude is None or latitude == longitude == 0:
             continue
         if abs(latitude) <= 90 and abs(longitude) <= 360:
-            return Fix(latitude, longitude, _altitude(gps, xmp))
+            return Fix(latitude, longitude, _altitude(gps, xmp), *_sigmas_m(xmp))
     return None
+
+
+def _sigmas_m(xmp: Xmp) -> tuple[float | None, float | None]:
+    dji, pix4d = vendors.tags_of(vendors.DJI, xmp), vendors.tags_of(vendors.PIX4D, xmp)
+    if flag := number(dji.get("RtkFlag")):
+        east, north, up = (number(dji.get(f"RtkStd{axis}")) or 0 for axis in ("Lon", "Lat", "Hgt"))
+        return vendors.rtk_sigma(max(east, north) or None, flag), vendors.rtk_sigma(up or None, flag)
+    return number(pix4d.get("GPSXYAccuracy")) or None, number(pix4d.get("GPSZAccuracy")) or None
 
 
 def _degrees(value: object, hemisphere: object) -> float | None:

@@ -5,11 +5,14 @@ import re
 import cv2
 import numpy as np
 import simplejpeg
+from PIL.JpegImagePlugin import JpegImageFile
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats.photo import Photo
 from aerloom.formats.rasters import open_raster
+from aerloom.formats.thermal import ZERO_CELSIUS_K, read_thermogram
+from aerloom.geometry.sampling import resized
 
 DAMAGED = "the file is damaged or cut short"
 # What libjpeg says when picture data is missing. Its other warnings concern the headers of sound photos.
@@ -29,8 +32,10 @@ def decode(photo: Photo, shrink: int = 1, rows: int | None = None) -> Array:
     With `rows`, the result may stop anywhere below that many of the photo's rows.
     """
     try:
-        return _decode_jpeg(photo, shrink, rows, strict=False) if photo.is_jpeg else _decode_tiff(photo, shrink)
-    except (OSError, ValueError, InputError) as error:
+        if photo.is_jpeg and not photo.unit:
+            return _decode_jpeg(photo, shrink, rows, strict=False)
+        return shrunk(_decode_thermogram(photo) if photo.is_jpeg else _decode_tiff(photo), shrink)
+    except (OSError, SyntaxError, ValueError, InputError) as error:
         raise InputError(DAMAGED) from error
 
 
@@ -39,7 +44,7 @@ def decode_and_check(photo: Photo, shrink: int) -> tuple[Array, bool]:
 
     That is what a corrupted block leaves behind, but some cameras pad every file so.
     """
-    if not photo.is_jpeg:
+    if not photo.is_jpeg or photo.unit:
         return decode(photo, shrink), False
     try:
         return _decode_jpeg(photo, shrink, None, strict=True), False
@@ -71,10 +76,26 @@ def _state_height(data: memoryview, rows: int) -> None:
         at += 1 if data[at + 1] == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4])
 
 
-def _decode_tiff(photo: Photo, shrink: int) -> Array:
+def _decode_tiff(photo: Photo) -> Array:
     with open_raster(photo.path) as raster:
         bands = raster.dataset.read(raster.bands, out_dtype=photo.dtype)
-    if shrink > 1:
-        padded = np.pad(bands, [(0, 0), (0, -photo.height % shrink), (0, -photo.width % shrink)], "edge")
-        bands = [cv2.resize(b, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA) for b in padded]
-    return np.stack(bands, axis=2)
+    if photo.kelvin_per_count:
+        bands = bands * photo.kelvin_per_count - ZERO_CELSIUS_K
+    return np.ascontiguousarray(np.moveaxis(bands, 0, 2))
+
+
+def _decode_thermogram(photo: Photo) -> Array:
+    with photo.path.open("rb") as file:
+        image = JpegImageFile(file)
+        thermogram = read_thermogram(image.applist, photo.camera.partition(" ")[0], *image.size)
+    if not thermogram:
+        raise InputError(DAMAGED)
+    return thermogram.values[..., None].copy()
+
+
+def shrunk(pixels: Array, shrink: int) -> Array:
+    """Average blocks as a JPEG decoder does, counting the last ones as whole."""
+    if shrink == 1:
+        return pixels
+    padded = np.pad(pixels, [(0, -len(pixels) % shrink), (0, -pixels.shape[1] % shrink), (0, 0)], "edge")
+    return resized(padded, (len(padded) // shrink, padded.shape[1] // shrink), cv2.INTER_AREA)

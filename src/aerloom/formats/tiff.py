@@ -2,7 +2,7 @@
 
 import io
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,9 +73,14 @@ class TiffFlavour:
         return bytes(table + values)
 
 
-def map_tags(grid: MapGrid) -> Tags:
-    tags = descriptive_tags({"crs": grid.crs.to_wkt(), "transform": rasterio.Affine(*grid.transform)})
-    if GEO_KEYS not in tags:
+def map_tags(grid: MapGrid, bands: int = 1, names: Sequence[str] = (), unit: str = "", **notes: str) -> Tags:
+    def describe(example: Any) -> None:
+        example.update_tags(**notes)
+        example.descriptions, example.units = names or [None] * bands, [unit] * bands
+
+    place = {"crs": grid.crs.to_wkt(), "transform": rasterio.Affine(*grid.transform)} if grid.crs else {}
+    tags = _written_tags({"count": bands, "dtype": "uint8", **place}, describe)
+    if grid.crs and GEO_KEYS not in tags:
         raise InputError(f"A GeoTIFF cannot name the coordinate system {grid.crs.name}; choose another --crs.")
     return tags
 
@@ -87,11 +92,14 @@ def descriptive_tags(place: dict[str, Any], like: Raster | None = None) -> Tags:
         if like
         else {"count": 1, "dtype": "uint8"}
     )
+    return _written_tags(kind | place, lambda example: _copy_descriptions(like, example) if like else None)
+
+
+def _written_tags(profile: dict[str, Any], describe: Callable[[Any], object]) -> Tags:
     with rasterio.Env(GDAL_PAM_ENABLED=False), rasterio.MemoryFile() as memory:
         options = {"driver": "GTiff", "width": 1, "height": 1, "endianness": "little", "photometric": "minisblack"}
-        with open_dataset(memory.name, "w", **options, **kind, **place) as example:
-            if like:
-                _copy_descriptions(like, example)
+        with open_dataset(memory.name, "w", **options, **profile) as example:
+            describe(example)
         file = io.BytesIO(memory.read())
     directory = ImageFileDirectory_v2(file.read(8))
     file.seek(directory.next)

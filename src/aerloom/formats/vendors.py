@@ -20,6 +20,8 @@ class Vendor:
     above_takeoff: tuple[str, ...] = ()
     band: tuple[str, ...] = ()
     sensor: tuple[str, ...] = ()
+    capture: tuple[str, ...] = ()  # the same in the files of all bands
+    wavelength: tuple[str, ...] = ()
 
 
 DJI = Vendor(
@@ -31,6 +33,7 @@ DJI = Vendor(
     above_takeoff=("RelativeAltitude",),
     sensor=("ImageSource",),
     band=("BandName",),
+    capture=("CaptureUUID",),
 )
 SKYDIO = Vendor(
     ("skydio",),
@@ -45,7 +48,10 @@ PIX4D = Vendor(
     yaw_pitch_roll=("Yaw", "Pitch", "Roll"),
     zero_pitch_is_nadir=True,
     band=("BandName",),
+    capture=("CaptureUUID",),
+    wavelength=("CentralWavelength",),
 )
+MICASENSE = Vendor(("micasense.com",), capture=("CaptureId",))
 SENSEFLY = Vendor(
     ("sensefly.com/sensefly",),
     yaw_pitch_roll=("Heading", "PitchAngle", "RollAngle"),
@@ -55,7 +61,9 @@ SENSEFLY = Vendor(
     altitude=("AltitudeWGS84",),
     above_takeoff=("Height",),
 )
-VENDORS = (DJI, SKYDIO, PARROT, PIX4D, SENSEFLY)
+VENDORS = (DJI, SKYDIO, PARROT, PIX4D, MICASENSE, SENSEFLY)
+RTK_FIXED = 50
+LEAST_UNFIXED_SIGMA_M = 0.2
 
 
 def tags_of(vendor: Vendor, xmp: Xmp) -> dict[str, str]:
@@ -88,6 +96,17 @@ def number(value: object) -> float | None:
 
 def numbers(text: str, count: int) -> list[float] | None:
     """Read exactly `count` comma-separated numbers."""
+    values = number_list(text)
+    return values if len(values) == count else None
+
+
+def number_list(text: str) -> list[float]:
+    """Read comma-separated numbers; none at all if any part is no number."""
     values = [number(part) for part in text.split(",")]
     found = [value for value in values if value is not None]
-    return found if len(found) == len(values) == count else None
+    return found if len(found) == len(values) else []
+
+
+def rtk_sigma(stated_m: float | None, flag: float | None) -> float | None:
+    """A receiver without a fixed solution states far too small an error."""
+    return stated_m if flag == RTK_FIXED or not stated_m else max(stated_m, LEAST_UNFIXED_SIGMA_M)

@@ -23,8 +23,10 @@ class Bundle:
 
     @property
     def cameras(self) -> list[Camera]:
-        poses = zip(self.lens_of, self.attitudes, self.positions, strict=True)
-        return [Camera(self.lenses[lens], attitude, position) for lens, attitude, position in poses]
+        return [self.camera(number) for number in range(len(self.positions))]
+
+    def camera(self, number: int) -> Camera:
+        return Camera(self.lenses[self.lens_of[number]], self.attitudes[number], self.positions[number])
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 from pyproj import CRS, Transformer
 
 from aerloom.arrays import Array
+from aerloom.geometry.transforms import similarity_matrix, transformed
 
 EARTH_RADIUS_M = 6_371_000
 
@@ -24,6 +25,10 @@ class LocalFrame:
     longitude: float
     latitude: float
 
+    @property
+    def unit_m(self) -> float:
+        return 1.0
+
     @classmethod
     def around(cls, longitudes: Array, latitudes: Array) -> "LocalFrame":
         x, y, z = on_sphere(longitudes, latitudes).mean(axis=0)
@@ -37,6 +42,9 @@ class LocalFrame:
         transformer = Transformer.from_pipeline(self._projection)
         return np.column_stack(transformer.transform(points[:, 0], points[:, 1], direction="INVERSE"))
 
+    def true_attitude(self, attitude: Array) -> Array:
+        return attitude
+
     def utm(self) -> CRS:
         """Return the UTM zone of the origin, or the polar system where UTM ends."""
         if not -80 <= self.latitude <= 84:
@@ -47,3 +55,28 @@ class LocalFrame:
     @property
     def _projection(self) -> str:
         return f"+proj=tmerc +lon_0={self.longitude!r} +lat_0={self.latitude!r} +ellps=WGS84"
+
+
+@dataclass(frozen=True)
+class PlacedFrame(LocalFrame):
+    """A flight's own frame, whose point x + iy turned out to lie `factor * point + shift` metres from the origin."""
+
+    factor: complex
+    shift: complex
+
+    @property
+    def unit_m(self) -> float:
+        return abs(self.factor)
+
+    def from_degrees(self, longitudes: Array, latitudes: Array) -> Array:
+        return transformed(np.linalg.inv(self._matrix), super().from_degrees(longitudes, latitudes))
+
+    def to_degrees(self, points: Array) -> Array:
+        return super().to_degrees(transformed(self._matrix, points))
+
+    def true_attitude(self, attitude: Array) -> Array:
+        return similarity_matrix(self.factor / self.unit_m) @ attitude
+
+    @property
+    def _matrix(self) -> Array:
+        return similarity_matrix(self.factor, self.shift)

@@ -1,11 +1,13 @@
 """OpenCV's resampling, for arrays of any number of bands and keeping their band axis."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.geometry.windows import Window
 
 _NATIVE_TYPES = "BHhfd"  # uint8, uint16, int16, float32 and float64
 
@@ -31,6 +33,26 @@ def nearest(image: Array, x: Array, y: Array) -> Array:
 
 def resized(image: Array, shape: tuple[int, ...], interpolation: int = cv2.INTER_LINEAR) -> Array:
     return _by_opencv(lambda part: cv2.resize(part, (shape[1], shape[0]), interpolation=interpolation), image)
+
+
+@dataclass(frozen=True)
+class NodeLattice:
+    """Points every few pixels over a window and one past its border, from which smooth values are interpolated."""
+
+    window: Window
+    step_px: int
+
+    @property
+    def points(self) -> Array:
+        return self._nodes.centres(self.step_px)
+
+    def at_pixels(self, values: Array) -> Array:
+        full = self._nodes.scaled(self.step_px)
+        return resized(np.asarray(values, np.float32), full.shape)[self.window.within(full)]
+
+    @property
+    def _nodes(self) -> Window:
+        return self.window.in_blocks(self.step_px).grown(1)
 
 
 def _by_opencv(operation: Callable[[Array], Array], image: Array) -> Array:

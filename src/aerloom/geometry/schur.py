@@ -21,7 +21,7 @@ class ReducedEquations:
     """`matrix @ step = -gradient`, from some sightings. Those of different points simply add up."""
 
     def __init__(self, bundle: Bundle, sightings: Sightings, weights: Array, unknowns: int) -> None:
-        rows, by_point = _slopes(bundle, sightings, weights)
+        rows, by_point = slopes_of(bundle, sightings, weights)
         count = len(bundle.points)
         per_point = summing(sightings.points, count)
         self._whitening = _whitening((per_point @ (by_point.mT @ by_point).reshape(-1, 9)).reshape(-1, 3, 3))
@@ -49,7 +49,7 @@ class ReducedEquations:
         return -np.einsum("pij,pj->pi", self._whitening, pull.reshape(-1, 3))
 
 
-def _slopes(bundle: Bundle, sightings: Sightings, weights: Array) -> tuple[Array, Array]:
+def slopes_of(bundle: Bundle, sightings: Sightings, weights: Array) -> tuple[Array, Array]:
     """Return each sighting's weighted derivatives: (m, 2, 16) pose, lens and error; (m, 2, 3) point."""
     x, y, nearness, terms = rays_of(bundle, sightings)
     by_ray, by_lens = projection_slopes(terms, x, y)

@@ -13,7 +13,7 @@ from aerloom.arrays import Array
 from aerloom.geometry.robust import cauchy_weights
 from aerloom.geometry.sampling import local_mean
 from aerloom.geometry.windows import Canvas, Window
-from aerloom.mosaicking.colour import Tone, has_exposure, log_of
+from aerloom.mosaicking.colour import Tone
 from aerloom.mosaicking.seams import Seams
 from aerloom.mosaicking.views import View
 from aerloom.runtime.workers import Workers
@@ -27,7 +27,7 @@ GAIN_MARGIN_CELLS = 4
 @dataclass(frozen=True)
 class Gain:
     window: Window
-    logs: Array  # (rows, columns, bands)
+    logs: Array  # (rows, columns, bands), to be added to the levels
 
 
 def blend_tones(views: list[View], tones: list[Tone], seams: Seams, workers: Workers) -> dict[int, Gain]:
@@ -41,7 +41,7 @@ def blend_tones(views: list[View], tones: list[Tone], seams: Seams, workers: Wor
 
     def toned(number: int, window: Window) -> Array:
         view, gain = views[number], gains[number]
-        return log_of(view.pixels[window.within(view.window)]) + gain.logs[window.within(gain.window)]
+        return view.look(window) + gain.logs[window.within(gain.window)]
 
     def blend(number: int, mosaic: Canvas, sigma: float) -> Gain:
         view, gain = views[number], gains[number]
@@ -56,7 +56,7 @@ def blend_tones(views: list[View], tones: list[Tone], seams: Seams, workers: Wor
             kept, (gain.logs + local_mean(steps, weights, sigma, doubt=0.01))[kept.within(gain.window)].copy()
         )
 
-    for stage, sigma in BANDS_CELLS.items() if has_exposure(views[0]) else ():
+    for stage, sigma in BANDS_CELLS.items():
         mosaic = Canvas(0, np.float32, views[0].pixels.shape[2])
         for number in shown:
             region = seams.regions[number]

@@ -4,6 +4,9 @@ In logarithms, a photo's value is the ground's own, plus the photo's exposure, p
 a flight share: terms in the distance from the frame's centre, and terms in the direction of view. A gradient
 across every photo and a ramp of exposures across the map explain the overlaps equally well, so the exposures
 are pulled towards 0.
+
+A multispectral capture has one exposure for all its bands, which so keep their ratios. A thermal photo has an
+offset in its place, and a pattern that is fixed in the frame. There the ramp is real: the sensor drifts.
 """
 
 from dataclasses import dataclass
@@ -28,13 +31,14 @@ TERMS, DIRECTION = 7, slice(3, 5)
 # grass changes its hue with the light and a road does not, so a fit to the one tints the other.
 BRIGHTNESS_PULLS = 0.05, np.full(TERMS, 1e-4)
 HUE_PULLS = 0.3, np.array([1e-3, 1e-2, 1e-2, 1e-3, 1e-3, 1e-2, 1e-2])
+DRIFT_PULLS = 1e-6, np.full(TERMS, 1e-4)
 DIRECTION_BINS = 64
 DOUBT_SAMPLES = 3.0
 
 
 @dataclass(frozen=True)
 class Tone:
-    """The logarithm of a view's gain, by blocks of cells."""
+    """What is added to a view's levels, by blocks of cells."""
 
     blocks: Window
     log_gains: Array
@@ -62,23 +66,11 @@ class _Lighting:
     hot_spots: Array  # (flights, DIRECTION_BINS, DIRECTION_BINS)
 
 
-def log_of(pixels: Array) -> Array:
-    """Return logarithms, in which noise near black cannot count for much."""
-    logs = pixels.astype(np.float32)
-    logs += 4
-    return np.log(logs, out=logs)
-
-
-def has_exposure(view: View) -> bool:
-    """Signed and floating-point pixels are calibrated measurements, which no gain may change."""
-    return view.pixels.dtype.kind == "u"
-
-
 def even_tones(views: list[View], flights: Array, lattice: Lattice, workers: Workers) -> list[Tone]:
     """`flights` numbers each view's flight."""
     blocks = workers.map("Evening colours", lambda view: _in_blocks(view, lattice), views)
     flights = np.unique(flights, return_inverse=True)[1]
-    lighting = _fit_lighting(blocks, flights)
+    lighting = _fit_lighting(blocks, flights, DRIFT_PULLS if views[0].levels.adds else BRIGHTNESS_PULLS)
     tones = []
     for part, exposure, flight in zip(blocks, lighting.exposures, flights, strict=True):
         hot_spot = sample(lighting.hot_spots[flight], *np.moveaxis(_direction_bins(part.terms), 2, 0))
@@ -94,8 +86,8 @@ def _in_blocks(view: View, lattice: Lattice) -> _Blocks:
     inside = np.zeros(cells.shape, np.float32)
     pixels[view.window.within(cells)], inside[view.window.within(cells)] = view.pixels, view.inside
     means = resized(pixels, window.shape, cv2.INTER_AREA)
-    usable = (resized(inside, window.shape, cv2.INTER_AREA) > 0.999) & has_exposure(view)
-    if has_exposure(view):
+    usable = (resized(inside, window.shape, cv2.INTER_AREA) > 0.999) & np.isfinite(means).all(axis=2)
+    if view.pixels.dtype.kind == "u" and not view.levels.adds:
         usable &= means.max(axis=2) < NEAR_WHITE * np.iinfo(view.pixels.dtype).max
 
     placement, lens = view.placement, view.placement.camera.lens
@@ -104,11 +96,13 @@ def _in_blocks(view: View, lattice: Lattice) -> _Blocks:
     radial = np.minimum((x * x + y * y) / (lens.half_width**2 + lens.half_height**2), 1.1)
     away = places - placement.camera.position[:2]
     east, north = np.moveaxis(away, 2, 0) / np.sqrt((away**2).sum(axis=2) + placement.height_m**2)
+    if view.levels.adds:
+        east, north = 1.5 * x.clip(-0.6, 0.6), 1.5 * y.clip(-0.6, 0.6)
     terms = np.dstack([radial, radial**2, radial**3, east, north, east * north, east**2 - north**2])
-    return _Blocks(window, terms, usable, log_of(means[usable]))
+    return _Blocks(window, terms, usable, view.levels.of(means[usable]))
 
 
-def _fit_lighting(blocks: list[_Blocks], flights: Array) -> _Lighting:
+def _fit_lighting(blocks: list[_Blocks], flights: Array, pulls: tuple[float, Array]) -> _Lighting:
     count, flight_count = len(blocks), flights.max() + 1
     places = np.concatenate(
         [np.argwhere(part.usable) + np.array([part.window.top, part.window.left]) for part in blocks]
@@ -127,12 +121,12 @@ def _fit_lighting(blocks: list[_Blocks], flights: Array) -> _Lighting:
         overlaps = Overlaps(np.unique(ground_of[shared], return_inverse=True)[1], central / central.mean())
 
         def fit(values: Array, exposure_pull: float, term_pulls: Array) -> Array:
-            pulls = np.concatenate([np.full(count, exposure_pull / count), np.tile(term_pulls, flight_count)])
-            return overlaps.fit(design, values, pulls * len(logs))
+            each = np.concatenate([np.full(count, exposure_pull / count), np.tile(term_pulls, flight_count)])
+            return overlaps.fit(design, values, each * len(logs))
 
         brightness = logs.mean(axis=1, keepdims=True)
-        overlaps.distrust(brightness - design @ fit(brightness, *BRIGHTNESS_PULLS))
-        evened = fit(brightness, *BRIGHTNESS_PULLS)
+        overlaps.distrust(brightness - design @ fit(brightness, *pulls))
+        evened = fit(brightness, *pulls)
         unknowns = evened + fit(logs - brightness, *HUE_PULLS)
         unknowns[:count] -= np.average(design @ unknowns, axis=0, weights=central**2)
         hot_spots = _fit_hot_spots(overlaps, brightness - design @ evened, terms, flights[view_of], hot_spots.shape)

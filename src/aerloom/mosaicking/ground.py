@@ -9,6 +9,7 @@ from aerloom.geometry.surface import Surface, fit_surface, have_company
 from aerloom.mosaicking.correction import fit_correction
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.poses import Poses
+from aerloom.mosaicking.relief import with_relief
 from aerloom.mosaicking.sharpness import blurs_of
 from aerloom.mosaicking.shots import Shot
 from aerloom.runtime.workers import Workers
@@ -25,7 +26,7 @@ class Ground:
     obstacles: Array  # (k, 2) places of tie points on roofs, trees and the like
 
 
-def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array], workers: Workers) -> Ground:
+def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array], dense: bool, workers: Workers) -> Ground:
     """`groups` lists the cameras of each group of `poses`, the largest first."""
     placements, tie_points, obstacles = [], [], []
     sightings = poses.sightings
@@ -38,15 +39,17 @@ def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array], workers: Wo
         tie_points.append(points)
         obstacles.append(points[rises > TALL * height_m + 3 * noise_m, :2])
         on_ground = np.zeros(len(poses.points), bool)
-        on_ground[real] = np.abs(rises) < ON_GROUND * height_m + 3 * noise_m
+        on_ground[real] = dense | (np.abs(rises) < ON_GROUND * height_m + 3 * noise_m)
+        group = []
         for member, index in zip(members, poses.photos[members].tolist(), strict=True):
             own = sightings_of[member][on_ground[sightings.points[sightings_of[member]]]]
-            camera, (east, north, _) = poses.cameras[member], poses.points[sightings.points[own]].T
-            projected = np.column_stack(camera.to_frame(east, north, surface.at(east, north)))
+            camera, (east, north, up) = poses.cameras[member], poses.points[sightings.points[own]].T
+            projected = np.column_stack(camera.to_frame(east, north, up if dense else surface.at(east, north)))
             correction = fit_correction(projected, sightings.seen[own])
-            placements.append(
+            group.append(
                 Placement(index, shots[index], camera, surface, rank, correction, float(blurs.result()[member]))
             )
+        placements += with_relief(group, points, workers) if dense else group
     return Ground(placements, np.concatenate(tie_points), np.concatenate(obstacles))
 
 

@@ -1,14 +1,20 @@
-"""Decides, from the files alone, which inputs take part."""
+"""Decides, from the files alone, which inputs take part, and in which map."""
 
 import filecmp
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aerloom.errors import InputError
 from aerloom.formats.folders import find_images
 from aerloom.formats.photo import OwnOutputError, Photo, read_photo
+from aerloom.mosaicking.captures import Batch, sort_into_batches
+from aerloom.mosaicking.clearance import find_masks
+from aerloom.reporting.records import read_record
+
+LEAST_MAIN_SHARE = 0.2  # of the largest batch; a few stray colour photos do not make the main map
 
 
 @dataclass(frozen=True)
@@ -17,13 +23,20 @@ class Intake:
     photos: list[Photo]
     skipped: dict[Path, str]  # with the reason
 
+    @property
+    def by_path(self) -> dict[Path, Photo | None]:
+        return dict.fromkeys(self.names) | {photo.path: photo for photo in self.photos}
 
-def take_in(inputs: Sequence[Path]) -> Intake:
-    names = find_images(inputs)
+
+def take_in(inputs: Sequence[Path], masks: Path | None, not_photos: Collection[Path]) -> Intake:
+    found = {path: name for path, name in find_images(inputs).items() if not _is_own_picture(path)}
+    mask_of = find_masks(list(found), masks)
+    aside = {path.resolve() for path in (*not_photos, *mask_of.values())}
+    names = {path: name for path, name in found.items() if not (aside and path.resolve() in aside)}
     photos, skipped = [], {}
     for path in list(names):
         try:
-            photos.append(read_photo(path))
+            photos.append(replace(read_photo(path), mask=mask_of.get(path)))
         except OwnOutputError:
             del names[path]
         except InputError as error:
@@ -31,8 +44,20 @@ def take_in(inputs: Sequence[Path]) -> Intake:
     if not names:
         raise InputError(f"There are no JPEG or TIFF photos in {', '.join(map(str, inputs)) or 'the inputs'}.")
     skipped |= _duplicates(photos, names)
-    skipped |= _other_kinds([photo for photo in photos if photo.path not in skipped])
     return Intake(names, [photo for photo in photos if photo.path not in skipped], skipped)
+
+
+def choose_batches(intake: Intake, sensor: str | None) -> tuple[list[Batch], Intake]:
+    """Return what makes each map, the main one first, and the intake with the reasons for the rest."""
+    batches, reasons = sort_into_batches(intake.photos, sensor)
+    most = max((len(batch.captures) for batch in batches), default=0)
+    batches.sort(key=lambda batch: len(batch.captures) < max(LEAST_MAIN_SHARE * most, 2))
+    for batch in batches[1:]:
+        if len(batch.captures) < 2:
+            reasons |= dict.fromkeys(batch.paths, f"the only {batch.sensor} photo; the map is {batches[0].sensor}")
+    intake = replace(intake, skipped=intake.skipped | reasons)
+    require_two_photos(most, intake.names, intake.skipped)
+    return [batch for batch in batches if len(batch.captures) > 1], intake
 
 
 def require_two_photos(count: int, names: dict[Path, str], skipped: dict[Path, str]) -> None:
@@ -46,28 +71,26 @@ def require_two_photos(count: int, names: dict[Path, str], skipped: dict[Path, s
     raise InputError(f"{message}.")
 
 
+def _is_own_picture(path: Path) -> bool:
+    """A PNG or JPEG map has no tag that tells, but its record names it."""
+    if (record_path := path.with_suffix(".report.json")).is_file():
+        with suppress(InputError, LookupError, TypeError):
+            return read_record(record_path, "mosaic", 1)["map"]["name"] == path.name
+    return False
+
+
 def _duplicates(photos: list[Photo], names: dict[Path, str]) -> dict[Path, str]:
     originals: dict[object, list[Path]] = defaultdict(list)
     reasons = {}
     # Copies tend to have the longer name: "DJI_0001 (1).JPG", "backup/DJI_0001.JPG".
     for photo in sorted(photos, key=lambda photo: len(names[photo.path])):
-        alike = originals[photo.path.stat().st_size, photo.taken_s, photo.fix]
+        size = photo.path.stat().st_size
+        with photo.path.open("rb") as file:  # files without tags or compression differ only in their pixels
+            file.seek(size // 2)
+            alike = originals[size, file.read(256)]
         original = next((path for path in alike if filecmp.cmp(path, photo.path, shallow=False)), None)
         if original:
             reasons[photo.path] = f"a duplicate of {names[original]}"
         else:
             alike.append(photo.path)
     return reasons
-
-
-def _other_kinds(photos: list[Photo]) -> dict[Path, str]:
-    """A map holds one kind of measurement, so the commonest kind makes it."""
-    kinds = {photo.path: _kind(photo) for photo in photos}
-    counts = Counter(kinds.values())
-    main = max(counts, key=lambda kind: (counts[kind], kind == "3 bands of uint8"), default="")
-    return {path: f"holds {kind}, and the map {main}" for path, kind in kinds.items() if kind != main}
-
-
-def _kind(photo: Photo) -> str:
-    bands = f"{photo.bands} band{'s' * (photo.bands > 1)} of {photo.dtype}"
-    return f"{bands} ({photo.band_name})" if photo.band_name else bands

@@ -40,6 +40,8 @@ def surrounding(positions: Array, closest: int, reach: Array | None = None) -> P
 
     The directions matter where photos lie much closer along a strip than the strips lie to each other.
     """
+    if np.isnan(positions).all():
+        return set()
     everyone = np.ones(len(positions), bool)
     askers, found, distances = nearest(positions, everyone, everyone, CANDIDATES)
     offsets = positions[found] - positions[askers]

@@ -62,7 +62,7 @@ def draw_overlays(survey: Survey, composition: Composition, grid: MapGrid, names
     columns, rows = (grid.from_local(survey.ground.tie_points[:, :2]) * zoom).astype(int).T
     untied[rows.clip(0, raster.bottom - 1), columns.clip(0, raster.right - 1)] = 0
     reach_px = (
-        TIE_POINT_REACH * np.median([placement.footprint_m for placement in survey.placements]) * zoom / grid.gsd_m
+        TIE_POINT_REACH * np.median([placement.footprint_m for placement in survey.placements]) * zoom / grid.step
     )
     far_from_ties = cv2.distanceTransform(untied, cv2.DIST_L2, 5) > max(reach_px, 2)
     weak = np.select([guessed > 0, seen_by == 1, far_from_ties & (seen_by > 1)], [3, 1, 2])

@@ -9,7 +9,7 @@ from aerloom.arrays import Array
 from aerloom.geometry.cuts import touching
 from aerloom.geometry.sampling import blurred, local_mean
 from aerloom.geometry.windows import Canvas, Window
-from aerloom.mosaicking.colour import Tone, has_exposure, log_of
+from aerloom.mosaicking.colour import Tone
 from aerloom.mosaicking.views import UNSEEN, View
 
 NOBODY = -1
@@ -43,8 +43,6 @@ class Patchwork:
             self.lowest_costs.paint(view.window, view.cost, better)
             self.owners.paint(view.window, np.broadcast_to(np.int32(number), better.shape), better)
         self._obstacles.mark(obstacles, True)
-        # Calibrated values have no meaningful logarithm, so their spread over the flight is the unit.
-        self._unit = 4 * float(np.nanmedian([np.nanstd(view.pixels[::8, ::8]) for view in views[:50]])) + 1e-9
 
     def apply(self, handover: Handover) -> None:
         self.owners.paint(handover.window, handover.owners, handover.changed)
@@ -55,12 +53,8 @@ class Patchwork:
         return view.cost[window.within(view.window)]
 
     def look(self, number: int, window: Window) -> Array:
-        """Return a view's evened pixels, on a scale on which equal differences are equally visible."""
-        view = self.views[number]
-        pixels = view.pixels[window.within(view.window)]
-        if has_exposure(view):
-            return log_of(pixels) + self._tones[number].over(window)
-        return np.nan_to_num(pixels.astype(np.float32) / self._unit)
+        """Return a view's evened levels."""
+        return self.views[number].look(window) + self._tones[number].over(window)
 
     def flaws(self, window: Window, ours: Array, theirs: Array, highest_cost: Array) -> Array:
         """Return how much a seam between two looks would show at each cell."""

@@ -1,16 +1,17 @@
 """A placed photo as a layer for the renderer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
-from aerloom.formats.pixels import cheapest_shrink, decode
+from aerloom.formats.pixels import cheapest_shrink
 from aerloom.geometry.grid import MapGrid
 from aerloom.geometry.sampling import blurred, sample
 from aerloom.geometry.windows import Canvas, Window
 from aerloom.mosaicking.blending import Gain
+from aerloom.mosaicking.levels import Levels
 from aerloom.mosaicking.patchwork import NOBODY
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.views import Lattice
@@ -27,6 +28,7 @@ class PhotoLayer:
     owners: Canvas
     region: Window
     gain: Gain
+    levels: Levels
     lattice: Lattice
     grid: MapGrid
 
@@ -40,15 +42,18 @@ class PhotoLayer:
         photo, cell_m = self.placement.shot.photo, self.lattice.cell_m
         side = max(photo.width, photo.height)
         cells = (east / cell_m).astype(np.float32), (north / -cell_m).astype(np.float32)
-        gain = np.exp(_at(self.gain.logs, self.gain.window, cells))
-        return Nodes(
-            x * side + (photo.width - 1) / 2, y * side + (photo.height - 1) / 2, margin, self._weight(cells), gain
+        nodes = Nodes(
+            x * side + (photo.width - 1) / 2, y * side + (photo.height - 1) / 2, margin, self._weight(cells)
         )
+        change = _at(self.gain.logs, self.gain.window, cells)
+        if self.levels.adds:
+            return replace(nodes, offset=change * self.levels.unit)
+        return replace(nodes, gain=np.exp(change))
 
     def read(self, window: Window, coarsest: float) -> Source:
         photo, shrink = self.placement.shot.photo, cheapest_shrink(coarsest, 1)
         try:
-            return Source(decode(photo, shrink, max(window.bottom, 1)), (0, 0), (shrink, shrink))
+            return Source(self.placement.shot.read(shrink, max(window.bottom, 1)), (0, 0), (shrink, shrink))
         except InputError as error:
             raise InputError(f"{photo.path} changed or vanished during the run.") from error
 

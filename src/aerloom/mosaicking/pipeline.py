@@ -1,31 +1,23 @@
 """The mosaic job."""
 
-import os
-import tempfile
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from pyproj import CRS
 
-from aerloom.formats.cog import CogWriter
-from aerloom.formats.tiff import map_tags
-from aerloom.formats.tile_codecs import TileCodec
-from aerloom.geometry.grid import MapGrid, parse_crs, require_crs_covers
-from aerloom.mosaicking.composition import Composition, compose
-from aerloom.mosaicking.intake import Intake, require_two_photos, take_in
-from aerloom.mosaicking.overlays import draw_overlays
-from aerloom.mosaicking.record import Mosaic, make_record
-from aerloom.mosaicking.resolution import choose_grid, node_spacing_px, require_room, require_sensible_gsd
-from aerloom.mosaicking.survey import survey_flight
-from aerloom.mosaicking.telemetry import read_telemetry
-from aerloom.rendering.renderer import Rendered, render
-from aerloom.reporting.pages import embed_picture, write_page
-from aerloom.reporting.records import write_record
-from aerloom.runtime.outputs import report_paths, require_no_input, require_writable, written_together
+from aerloom.errors import AerloomError
+from aerloom.mosaicking.captures import MULTISPECTRAL
+from aerloom.mosaicking.composition import compose
+from aerloom.mosaicking.control_record import control_record
+from aerloom.mosaicking.delivery import Part, deliver
+from aerloom.mosaicking.products import Sheet
+from aerloom.mosaicking.record import Mosaic, Run
+from aerloom.mosaicking.reflectance import Reflectances
+from aerloom.mosaicking.request import MapRequest, Options, PathLike, Request, Words, settle
+from aerloom.mosaicking.resolution import choose_grid, require_room
+from aerloom.mosaicking.survey import Survey, survey_flight
 from aerloom.runtime.workers import Progress, Workers, local_workers
-
-PathLike = str | os.PathLike[str]
 
 
 def mosaic(
@@ -35,18 +27,46 @@ def mosaic(
     gsd: float | None = None,
     crs: str | int | CRS | None = None,
     compress: str | None = None,
+    gcp: PathLike | None = None,
+    checkpoints: Words = (),
+    geo: PathLike | Iterable[PathLike] | None = None,
+    basemap: PathLike | None = None,
+    surface: str | None = None,
+    dsm: PathLike | None = None,
+    sensor: str | None = None,
+    bands: Words = (),
+    index: Words = (),
+    panel: PathLike | None = None,
+    panel_reflectance: Reflectances | None = None,
+    boundary: PathLike | None = None,
+    masks: PathLike | None = None,
+    geojson: bool = False,
     workers: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Mosaic:
-    """Make one georeferenced map from geotagged photos.
+    """Make one map from overlapping photos, or one for each sensor that took them.
 
     Args:
         inputs: Photos, or folders that are searched with their subfolders.
-        output: The GeoTIFF to write. Its record and report are written beside it.
+        output: A .tif, .png, .jpg, .mbtiles, .gpkg or .kmz. Its record and report are written beside it.
         gsd: Metres on the ground per pixel. By default, the photos' own resolution.
         crs: The map's coordinate system. By default, the flight's UTM zone.
         compress: jpeg, deflate, lzw, zstd or none. By default jpeg for 8-bit colour, otherwise deflate.
+        gcp: OpenDroneMap's gcp_list.txt.
+        checkpoints: The labels of its points that are only measured.
+        geo: The cameras' positions: geo.txt, Pix4D's or Metashape's CSV, or DJI's .MRK; one file or several.
+        basemap: A georeferenced raster on which the flight is placed.
+        surface: sparse, or dense for roofs in their true place. By default sparse, unless `dsm` is given.
+        dsm: A GeoTIFF to write the surface's heights to.
+        sensor: visible, multispectral or thermal, where the photos do not tell.
+        bands: The names of the photos' bands, where they do not tell.
+        index: Such as ndvi; each is written beside the map.
+        panel: A file of the capture that shows a reflectance panel.
+        panel_reflectance: The panel's: one share for all bands, or one for each, in order or by name.
+        boundary: A GeoJSON file of the polygons to crop to.
+        masks: A folder of masks named after the photos. Black is left out.
+        geojson: Whether to write the footprints, seams and cameras too.
         workers: The number of threads. By default, one per core.
         overwrite: Whether existing outputs may be replaced.
         progress: Called with a stage's name, its pieces done and their total.
@@ -56,45 +76,55 @@ def mosaic(
         AlignmentError: The photos give no map that can be trusted.
     """
     started = time.perf_counter()
-    sources = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
-    outputs = report_paths(Path(output))
-    require_writable(outputs, overwrite)
-    intake = take_in(sources)
-    require_no_input(outputs, intake.names)
-    map_crs, codec = _check_request(intake, gsd, crs, compress)
-
+    options = Options(
+        gsd, crs, compress, gcp, checkpoints, geo, basemap, surface, dsm, sensor, bands, index, panel,
+        panel_reflectance, boundary, masks, geojson, overwrite,
+    )  # fmt: skip
+    request = settle(inputs, Path(output), options)
     with local_workers(workers, progress) as pool:
-        survey = survey_flight(intake, pool)
-        composition = compose(survey, pool)
-        grid = choose_grid(list(composition.shown.values()), survey.telemetry.frame, map_crs, gsd)
-        require_room(outputs[0], grid, codec, composition.seams, composition.lattice)
-        with written_together(outputs) as (map_draft, record_draft, report_draft):
-            overlays = pool.executor.submit(draw_overlays, survey, composition, grid, intake.names)
-            rendered = _write_map(map_draft, composition, grid, codec, pool)
-            picture = pool.executor.submit(embed_picture, *rendered.preview)
-            record = make_record(intake, survey, composition, grid, codec, rendered.valid_pixels, outputs[0].name)
-            record["seconds"] = round(time.perf_counter() - started, 2)
-            write_record(record_draft, record)
-            content = {"record": record, "picture": picture.result(), "overlays": overlays.result()}
-            write_page(report_draft, "mosaic.html", content)
-    return Mosaic(record, *outputs)
+        leader, parts, failed = _solve_parts(request, pool)
+        frame, on_basemap = request.references.frame, None
+        if request.basemap:
+            from aerloom.mosaicking.basemap import place_on  # see `request`
+
+            frame, on_basemap = place_on(request.basemap, leader.composition, frame, Path(output).parent, pool)
+        main, compositions = parts[0].request, [part.composition for part in parts]
+        grid = choose_grid(compositions, frame, request.crs, request.gsd_m, request.boundary, main.container)
+        for part in parts:
+            require_room(main.paths[0], grid, part.request.codec, part.composition)
+        sheet = Sheet(grid, frame, request.boundary, pool)
+        control = control_record(leader.survey, request.intake.names, grid)
+        run = Run(started, failed, control, on_basemap, *leader.survey.height_reference(request.references))
+        return deliver(parts, leader, request, sheet, run)
 
 
-def _check_request(
-    intake: Intake, gsd: float | None, crs: str | int | CRS | None, compress: str | None
-) -> tuple[CRS, TileCodec]:
-    """Settle the options against the photos' tags, so that a mistake costs no waiting."""
-    require_two_photos(len(intake.photos), intake.names, intake.skipped)
-    telemetry = read_telemetry(intake.photos)
-    require_sensible_gsd(gsd, telemetry)
-    map_crs = telemetry.frame.utm() if crs is None else parse_crs(crs)
-    require_crs_covers(map_crs, telemetry.frame)
-    return map_crs, TileCodec.choose(compress, intake.photos[0].bands, intake.photos[0].dtype)
+def _solve_parts(request: Request, workers: Workers) -> tuple[Part, list[Part], dict[Path, str]]:
+    """Return the part that the others follow, all parts with the main one first, and why photos are in none."""
 
+    def solve(wanted: MapRequest, leader: Survey | None) -> Part:
+        survey = survey_flight(wanted.batch, request.intake, request.references, leader, request.dense, workers)
+        return Part(wanted, survey, compose(survey, workers))
 
-def _write_map(path: Path, composition: Composition, grid: MapGrid, codec: TileCodec, pool: Workers) -> Rendered:
-    with tempfile.TemporaryFile(dir=path.parent) as spool, path.open("wb") as file:
-        writer = CogWriter((grid.height, grid.width), map_tags(grid), codec, spool)
-        rendered = render(composition.layers(grid), writer, node_spacing_px(grid, composition.lattice), pool)
-        writer.write(file)
-    return rendered
+    control = request.references.control
+    marked = {mark.photo for point in control.points for mark in point.marks} if control else set()
+    # A multispectral camera has a global shutter, which the colour camera beside it often lacks.
+    first = max(
+        request.maps,
+        key=lambda at: (
+            len(marked.intersection(at.batch.paths)),
+            at.batch.sensor == MULTISPECTRAL and len(at.batch.captures) >= len(request.maps[0].batch.captures) / 2,
+        ),
+    )
+    leader, parts = solve(first, None), []
+    failed: dict[Path, str] = {}
+    for wanted in request.maps:
+        try:
+            parts.append(leader if wanted is first else solve(wanted, leader.survey))
+        except AerloomError as error:
+            if wanted is request.maps[0] or wanted.indices:
+                raise
+            reason = str(error)
+            failed |= dict.fromkeys(
+                wanted.batch.paths, f"there is no {wanted.batch.sensor} map: {reason[0].lower()}{reason[1:-1]}"
+            )
+    return leader, parts, failed

@@ -7,12 +7,15 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.camera import Camera
+from aerloom.geometry.relief import Relief
 from aerloom.geometry.surface import Surface
 from aerloom.mosaicking.correction import Correction
 from aerloom.mosaicking.shots import Shot
 
 FARTHEST = 2.0  # heights from the nadir; ground seen at a flatter angle is too smeared and hidden to map
 RIM = 0.004  # of the frame; cameras often leave a line of bad pixels there
+# Roofs are taken a little too wide. Their edges are then drawn by the photo, which has them straight.
+EAVES_CELLS = 2
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Placement:
     rank: int  # a photo shows only where none of a lower rank does: 0 for the largest group
     correction: Correction | None = None  # from the tie points, which a photo placed by its GPS lacks
     blur: float = 0.0  # see `sharpness`
+    relief: Relief | None = None
 
     @property
     def matched(self) -> bool:
@@ -51,14 +55,24 @@ class Placement:
 
         The margin is in lengths of the frame, and the obliqueness is the distance from the nadir in heights.
         """
-        x, y = self.camera.to_frame(east, north, self.surface.at(east, north))
-        if self.correction:
-            x, y = self.correction(x, y)
+        x, y, margin = self.in_frame(east, north, self.heights(east, north))
         away_east, away_north = (
             (east - self.camera.position[0]).astype(np.float32),
             (north - self.camera.position[1]).astype(np.float32),
         )
         obliqueness = np.sqrt(away_east**2 + away_north**2) / self.height_m
+        return x, y, np.minimum(margin, (FARTHEST - obliqueness) * self.camera.lens.focal), obliqueness
+
+    def heights(self, east: Array, north: Array, eaves_cells: int = EAVES_CELLS) -> Array:
+        """Return the heights onto which the photo is projected."""
+        ground = self.surface.at(east, north)
+        return ground + self.relief.at(east, north, eaves_cells) if self.relief else ground
+
+    def in_frame(self, east: Array, north: Array, up: Array) -> tuple[Array, Array, Array]:
+        """Return frame x and y, and the margin to the usable edge."""
+        x, y = self.camera.to_frame(east, north, up)
+        if self.correction:
+            x, y = self.correction(x, y)
         lens = self.camera.lens
         margin = np.minimum(lens.half_width - RIM - np.abs(x), lens.half_height - RIM - np.abs(y))
-        return x, y, np.minimum(margin, (FARTHEST - obliqueness) * lens.focal), obliqueness
+        return x, y, np.minimum(margin, self.shot.clearance.at(x, y)) if self.shot.clearance else margin

@@ -9,6 +9,8 @@ from aerloom.geometry.adjustment import adjust
 from aerloom.geometry.bundle import Bundle, Sightings, errors_of
 from aerloom.geometry.camera import Camera
 from aerloom.geometry.robust import sigma_of
+from aerloom.mosaicking.control import Control, Hold, hold_block
+from aerloom.mosaicking.control_priors import measure_points
 from aerloom.mosaicking.layout import Layout
 from aerloom.mosaicking.lenses import share_lenses
 from aerloom.mosaicking.priors import Priors
@@ -38,9 +40,14 @@ class Poses:
     sightings: Sightings
     errors: Array  # (m,) frame units
     confirmed: Array  # (n,) the share of each camera's matches that the cameras explain
+    hold: Hold | None
+    control_places: Array  # (c, 3) where the photos put the control points
+    mark_errors: Array  # of the hold's marks, in frame units
 
 
-def solve_poses(shots: list[Shot], telemetry: Telemetry, layout: Layout, workers: Workers) -> Poses:
+def solve_poses(
+    shots: list[Shot], telemetry: Telemetry, layout: Layout, control: Control | None, workers: Workers
+) -> Poses:
     workers.progress("Adjusting", 0, 2)
     photos, side_px = np.flatnonzero(np.isfinite(layout.heights)), shots[0].side_px
     matches = Matches.among(photos, layout.links)
@@ -52,14 +59,19 @@ def solve_poses(shots: list[Shot], telemetry: Telemetry, layout: Layout, workers
     rough = thinned(matches.chained(matches.on_ground), ROUGH_TRACKS)
     bundle = replace(bundle, points=on_flat_ground(bundle.cameras, rough))
     bundle = adjust(bundle, rough, priors, side_px=side_px, steps=30, executor=workers.executor)
+    if control:
+        bundle, hold = hold_block(control, [shots[index] for index in photos], bundle, rough)
+        priors = replace(priors, hold=hold)
+        bundle = adjust(bundle, rough, priors, side_px=side_px, steps=30, executor=workers.executor)
     # With cameras, the matches that no homography explains (roofs, trees, hills) can be judged too.
     # That need not wait for the trial of the lens, unless the trial changes it.
     tracking = workers.executor.submit(_track, bundle, rough, matches, side_px)
     freed = replace(priors, lens_sigmas=full_sigmas)
-    decentred = adjust(bundle, rough, freed, side_px=side_px, steps=8, executor=workers.executor)
-    if _gps_confirms(decentred, bundle, priors):
-        bundle, priors = decentred, freed
-        tracking = workers.executor.submit(_track, bundle, rough, matches, side_px)
+    if np.count_nonzero(priors.telemetry.has_fix) >= FEWEST_TELLING_FIXES:
+        decentred = adjust(bundle, rough, freed, side_px=side_px, steps=8, executor=workers.executor)
+        if _gps_confirms(decentred, bundle, priors):
+            bundle, priors = decentred, freed
+            tracking = workers.executor.submit(_track, bundle, rough, matches, side_px)
     everything, fine, tolerance, confirmed = tracking.result()
     workers.progress("Adjusting", 1, 2)
 
@@ -68,7 +80,11 @@ def solve_poses(shots: list[Shot], telemetry: Telemetry, layout: Layout, workers
         bundle = adjust(bundle, fine, priors, side_px=side_px, steps=10, executor=workers.executor)
     bundle, sightings, spreads = _triangulated(bundle, everything, tolerance)
     workers.progress("Adjusting", 2, 2)
-    return Poses(photos, bundle.cameras, bundle.points, spreads, sightings, errors_of(bundle, sightings), confirmed)
+    measured = measure_points(priors.hold, bundle) if priors.hold else (np.empty((0, 3)), np.empty(0))
+    errors = errors_of(bundle, sightings)
+    return Poses(
+        photos, bundle.cameras, bundle.points, spreads, sightings, errors, confirmed, priors.hold, *measured
+    )
 
 
 def _track(
@@ -105,5 +121,4 @@ def _gps_confirms(decentred: Bundle, centred: Bundle, priors: Priors) -> bool:
     height_m = np.median(centred.positions[:, 2]) - np.median(centred.points[:, 2])
     # More fixes make a smaller gain significant, but only so far, since neighbouring fixes share their errors.
     clearly_better_m = min(np.exp(-SIGNIFICANT_GAIN / fixes), 0.9) * priors.gps_misfit_m(centred)
-    confirmed = priors.gps_misfit_m(decentred) < max(clearly_better_m, HOLDING_GPS * height_m)
-    return bool(confirmed and fixes >= FEWEST_TELLING_FIXES)
+    return bool(priors.gps_misfit_m(decentred) < max(clearly_better_m, HOLDING_GPS * height_m))

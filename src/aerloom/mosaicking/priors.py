@@ -16,10 +16,13 @@ from aerloom.geometry.bundle import Bundle
 from aerloom.geometry.robust import cauchy_weights, sigma_of
 from aerloom.geometry.rotations import cross_matrices
 from aerloom.geometry.schur import POSE
-from aerloom.mosaicking.telemetry import Telemetry
+from aerloom.mosaicking.control import Hold
+from aerloom.mosaicking.control_priors import control_rows
+from aerloom.mosaicking.telemetry import BEST_GPS_M, Telemetry
 
-BEST_GPS_M = 0.008
 USELESS_ALTITUDE_M = 5.0
+GPS_OFFSET_M = 30.0  # from the control points, which may be in another datum
+LOOSE_M = 1.0
 DEGREE = np.pi / 180
 FLIGHT_SLOPE = 3 * DEGREE  # of a flight without usable altitudes
 GROUND_SLOPE = 7 * DEGREE
@@ -39,6 +42,11 @@ class _Belief:
     shared_sigmas: Array  # (k,)
     sigma: float = 1.0
     weights: Array | float = 1.0
+
+    def doubted(self, doubts: Array) -> "_Belief":
+        """Take each camera's noise to be (m,) times that of the best."""
+        misses, slopes, patterns = ((part.T / doubts).T for part in (self.misses, self.slopes, self.patterns))
+        return replace(self, misses=misses, slopes=slopes, patterns=patterns)
 
     def fitted(self, floor: float, spent: int = 0) -> "_Belief":
         """Estimate the noise, and weight the outliers down. `spent` more values were fitted elsewhere."""
@@ -65,6 +73,7 @@ class Priors:
     ground_normals: Array  # (n, 3) in each camera's axes
     lens_terms: Array  # (l, 9)
     lens_sigmas: Array  # (l, 9)
+    hold: Hold | None = None
 
     def __call__(self, bundle: Bundle) -> LinearPriors:
         beliefs = [self._ground_is_level(bundle)]
@@ -73,30 +82,43 @@ class Priors:
             beliefs += [self._altitudes(bundle, cameras), self._tilts(bundle, cameras)]
             if self.telemetry.has_fix[cameras].any():
                 beliefs.append(self._positions(bundle, cameras[self.telemetry.has_fix[cameras]]))
+        if not (self.hold or self.telemetry.has_fix.any()):
+            beliefs.append(self._stays(bundle))
         residuals, by_poses, by_shared = zip(
             *(_rows(belief, len(bundle.positions)) for belief in beliefs), strict=True
         )
         by_lenses = sparse.diags_array(1 / self.lens_sigmas.ravel())
+        misses = [*residuals, ((bundle.terms - self.lens_terms) / self.lens_sigmas).ravel()]
+        by_cameras = sparse.block_diag([sparse.vstack(by_poses), by_lenses])
+        by_others = [*map(sparse.coo_array, by_shared), sparse.coo_array((self.lens_sigmas.size, 0))]
+        if self.hold:
+            control_misses, control_slopes, by_places = control_rows(self.hold, bundle)
+            misses.append(control_misses)
+            by_cameras = sparse.vstack([by_cameras, control_slopes])
+            by_others.append(by_places)
         return LinearPriors(
-            np.concatenate([*residuals, ((bundle.terms - self.lens_terms) / self.lens_sigmas).ravel()]),
-            sparse.block_array(
-                [
-                    [sparse.vstack(by_poses), None, sparse.block_diag(list(map(sparse.coo_array, by_shared)))],
-                    [None, by_lenses, None],
-                ],
-                format="csr",
-            ),
+            np.concatenate(misses), sparse.hstack([by_cameras, sparse.block_diag(by_others)], "csr")
         )
 
     def gps_misfit_m(self, bundle: Bundle) -> float:
         """Return the mean distance of the cameras from their fixes, without the worst tenth."""
-        distances = np.hypot(*(bundle.positions[:, :2] - self.telemetry.positions)[self.telemetry.has_fix].T)
+        misses = (bundle.positions[:, :2] - self.telemetry.positions)[self.telemetry.has_fix]
+        distances = np.hypot(*(misses - (np.median(misses, axis=0) if self.hold else 0)).T)
         return float(np.sort(distances)[: int(0.9 * len(distances))].mean())
 
     def _positions(self, bundle: Bundle, cameras: Array) -> _Belief:
         misses = bundle.positions[cameras, :2] - self.telemetry.positions[cameras]
-        return _unshared(cameras, misses, np.tile(np.eye(POSE)[3:5], (len(cameras), 1, 1))).fitted(
-            BEST_GPS_M, spent=4
+        belief = _unshared(cameras, misses, _by_place(len(cameras)))
+        if self.hold:
+            offsets = np.tile(np.eye(2), (len(cameras), 1, 1))
+            belief = replace(belief, patterns=offsets, shared_sigmas=np.full(2, GPS_OFFSET_M))
+        return belief.doubted(self.telemetry.doubts[cameras, 0]).fitted(BEST_GPS_M, spent=4)
+
+    def _stays(self, bundle: Bundle) -> _Belief:
+        """With nothing to place it, the block keeps its place, turn and size from step to step."""
+        count = len(bundle.positions)
+        return replace(
+            _unshared(np.arange(count), np.zeros((count, 2)), _by_place(count)), sigma=LOOSE_M * np.sqrt(count)
         )
 
     def _altitudes(self, bundle: Bundle, cameras: Array) -> _Belief:
@@ -104,18 +126,18 @@ class Priors:
         radius = np.sqrt((offsets**2).sum(axis=1).mean()) + 1
         patterns = np.column_stack([np.ones(len(cameras)), offsets])[:, None]
 
-        def belief_in(altitudes: Array) -> _Belief:
+        def belief_in(altitudes: Array, doubts: Array) -> _Belief:
             known = np.isfinite(altitudes)
             misses = (bundle.positions[cameras, 2] - altitudes)[known, None]
             slopes = np.tile(np.eye(POSE)[5], (len(misses), 1, 1))
-            return _Belief(cameras[known], misses - np.median(misses), slopes, patterns[known], np.empty(0)).fitted(
-                BEST_GPS_M
-            )
+            belief = _Belief(cameras[known], misses - np.median(misses), slopes, patterns[known], np.empty(0))
+            return belief.doubted(doubts[known]).fitted(BEST_GPS_M)
 
-        tags = (self.telemetry.altitudes[cameras], self.telemetry.above_takeoff[cameras])
-        measured = [belief_in(altitudes) for altitudes in tags if np.isfinite(altitudes).mean() > 0.5]
+        own, alike = self.telemetry.of(cameras), np.ones(len(cameras))
+        tags = (own.altitudes, own.doubts[:, 1]), (own.above_takeoff, alike)
+        measured = [belief_in(*tag) for tag in tags if np.isfinite(tag[0]).mean() > 0.5]
         best = min(measured, key=lambda belief: belief.sigma, default=None)
-        steady = belief_in(np.zeros(len(cameras)))
+        steady = belief_in(np.zeros(len(cameras)), alike)
         if best is None or best.sigma > max(USELESS_ALTITUDE_M, 3 * steady.sigma):
             return replace(steady, shared_sigmas=np.array([100, FLIGHT_SLOPE, FLIGHT_SLOPE]))
         return replace(best, shared_sigmas=np.array([100, best.sigma / radius, best.sigma / radius]))
@@ -149,6 +171,10 @@ def _leaning(attitudes: Array, expected_downs: Array) -> tuple[Array, Array]:
     downs = -attitudes[:, 2]
     by_turn = cross_matrices(downs)[:, :2]
     return (downs - expected_downs)[:, :2], np.concatenate([by_turn, np.zeros_like(by_turn)], axis=2)
+
+
+def _by_place(count: int) -> Array:
+    return np.tile(np.eye(POSE)[3:5], (count, 1, 1))
 
 
 def _unshared(cameras: Array, misses: Array, slopes: Array) -> _Belief:

@@ -9,12 +9,13 @@ import numpy as np
 
 from aerloom import __version__
 from aerloom.arrays import Array
-from aerloom.formats.tile_codecs import TileCodec
-from aerloom.geometry.grid import MapGrid
 from aerloom.geometry.lens import TERMS
 from aerloom.geometry.rotations import heading_deg, tilt_deg
 from aerloom.mosaicking.composition import Composition
-from aerloom.mosaicking.intake import Intake
+from aerloom.mosaicking.control_record import control_warnings
+from aerloom.mosaicking.products import Sheet
+from aerloom.mosaicking.reflectance import REFLECTANCE, RELATIVE_REFLECTANCE
+from aerloom.mosaicking.request import MapRequest, Request
 from aerloom.mosaicking.resolution import own_gsd_m
 from aerloom.mosaicking.survey import Survey
 from aerloom.reporting.records import Record
@@ -38,92 +39,154 @@ class Mosaic:
 
     def summary(self) -> str:
         counts, raster = self.record["counts"], self.record["map"]
+        size = f"{raster['width']} x {raster['height']} pixels"
+        if raster["crs"]:
+            size += f" of {100 * raster['gsd_m']:.3g} cm, {raster['area_m2'] / 1e4:.2f} ha, {raster['crs_name']}"
+        others = [raster, *(other["map"] for other in self.record["other_maps"])]
+        names = [name for other in others for name in (other["name"], *other["indices"].values())][1:]
+        names += [self.record["dsm"]["name"]] if self.record["dsm"] else []
         return "\n".join([
             f"Photos: {counts['matched']} matched, {counts['position']} placed from GPS alone, "
             f"{counts['skipped']} skipped",
-            f"Map: {self.path} ({raster['width']} x {raster['height']} pixels of {100 * raster['gsd_m']:.3g} cm, "
-            f"{raster['area_m2'] / 1e4:.2f} ha, {raster['crs_name']}) in {self.record['seconds']:.1f} s",
+            f"Map: {self.path} ({size}) in {self.record['seconds']:.1f} s",
+            *[f"Also: {', '.join(names)}"] * bool(names),
             f"Report: {self.report_path}",
             *(f"Warning: {warning}" for warning in self.record["warnings"]),
+            *(f"Warning: in {other['map']['name']}, {warning}" for other in self.record["other_maps"]
+              for warning in other["warnings"] if warning not in self.record["warnings"]),
         ])  # fmt: skip
 
 
+@dataclass(frozen=True)
+class Run:
+    """What the records of all of a run's maps share."""
+
+    started: float
+    failed: dict[Path, str]  # the photos of a second sensor that gave no map, with the reason
+    control: Record | None
+    basemap: Record | None
+    heights: str  # what they are measured from
+    height_offset: float  # to that from the local frame
+
+
 def make_record(
-    intake: Intake,
+    wanted: MapRequest,
     survey: Survey,
     composition: Composition,
-    grid: MapGrid,
-    codec: TileCodec,
+    sheet: Sheet,
     valid_pixels: int,
-    name: str,
+    entries: dict[Path, Record],
+    request: Request,
+    run: Run,
 ) -> Record:
-    photos = _photos(intake, survey, composition)
-    counts = Counter(photo["status"] for photo in photos)
+    grid, batch, is_located = sheet.grid, wanted.batch, sheet.frame is not None
+    counts = Counter(photo["status"] for photo in entries.values())
     step_x, _, left, _, step_y, top = grid.transform
-    accuracy = _accuracy(survey)
-    return {
+    gsd_m = float(f"{grid.step * sheet.unit_m:.12g}")
+    record = {
         "format": FORMAT,
         "job": "mosaic",
         "aerloom": __version__,
         "map": {
-            "name": name,
-            "crs": grid.crs.to_string(),
-            "crs_name": grid.crs.name,
+            "name": wanted.paths[0].name,
+            "georeference": "basemap"
+            if run.basemap
+            else "control"
+            if run.control
+            else "gps"
+            if is_located
+            else "none",
+            "crs": grid.crs and grid.crs.to_string(),
+            "crs_name": grid.crs and grid.crs.name,
             "width": grid.width,
             "height": grid.height,
             "bounds": [left, top + step_y * grid.height, left + step_x * grid.width, top],
-            "gsd_m": float(grid.gsd_m),
-            "photo_gsd_m": own_gsd_m(list(composition.shown.values())),
-            "area_m2": round(valid_pixels * grid.gsd_m**2, 1),
-            "bands": codec.bands,
-            "dtype": codec.dtype,
-            "compression": codec.name,
+            "gsd_m": gsd_m if is_located else None,
+            "photo_gsd_m": own_gsd_m(composition, sheet.unit_m) if is_located else None,
+            "area_m2": round(valid_pixels * gsd_m**2, 1) if is_located else None,
+            "sensor": batch.sensor,
+            "bands": batch.bands,
+            "band_names": list(batch.band_names),
+            "unit": batch.unit or None,
+            "dtype": batch.dtype,
+            "compression": wanted.container.driver.lower() if wanted.container else wanted.codec.name,
+            "surface": "dense" if request.dense else "sparse",
+            "height_reference": run.heights if is_located else None,
+            "indices": {index.name: path.name for path, index in wanted.indices.items()},
         },
         "counts": {status: counts[status] for status in STATUSES},
-        "accuracy": accuracy,
+        "accuracy": _accuracy(survey, bool(len(request.references.positions))),
         "groups": [
-            {"photos": len(members), "scale_sigma": round(sigma, 5)}
+            {
+                "photos": len(members),
+                "scale_sigma": round(sigma, 5) if np.isfinite(sigma) and not run.basemap else None,
+            }
             for members, sigma in zip(survey.verdict.groups, survey.verdict.scale_sigmas, strict=True)
         ],
+        "control": run.control,
+        "basemap": run.basemap,
+        "other_maps": [],
+        "dsm": None,
         "cameras": _cameras(survey),
-        "warnings": _warnings(survey, photos, counts, accuracy),
-        "photos": photos,
+        "warnings": [],
+        "photos": list(entries.values()),
     }
+    record["warnings"] = [
+        *request.references.warnings,
+        *dict.fromkeys(f"{why}." for why in run.failed.values()),
+        *_warnings(survey, record),
+    ]
+    return record
 
 
-def _photos(intake: Intake, survey: Survey, composition: Composition) -> list[Record]:
-    entries: dict[Path, Record] = {path: {"name": name, "status": "skipped"} for path, name in intake.names.items()}
+def photo_entries(
+    survey: Survey, composition: Composition, sheet: Sheet, names: dict[Path, str], run: Run
+) -> dict[Path, Record]:
+    """Return what became of each file of the survey's batch."""
+    entries: dict[Path, Record] = {
+        path: {"name": names[path], "status": "skipped"} for path in sorted(survey.batch.paths)
+    }
     for path, reason in survey.reasons.items():
         entries[path]["reason"] = reason
     positions = np.array([placement.camera.position[:2] for placement in survey.placements])
-    degrees = survey.telemetry.frame.to_degrees(positions).round(8).tolist()
+    degrees = sheet.frame.to_degrees(positions).round(8).tolist() if sheet.frame else None
     tie_points = dict(zip(survey.poses.photos, np.bincount(survey.poses.sightings.cameras).tolist(), strict=False))
     for number, placement in enumerate(survey.placements):
-        entry = entries[placement.shot.photo.path]
+        camera, own = placement.camera, [entries[file.path] for file in placement.shot.capture.files]
         if not placement.matched and number not in composition.shown:
-            entry["reason"] += ", and other photos cover its ground"
+            for entry in own:
+                entry["reason"] += ", and other photos cover its ground"
             continue
-        entry |= {
+        attitude = sheet.frame.true_attitude(camera.attitude) if sheet.frame else camera.attitude
+        located = {
+            "longitude": degrees and degrees[number][0],
+            "latitude": degrees and degrees[number][1],
+            "altitude_m": round(float(camera.position[2] + run.height_offset) * sheet.unit_m, 3),
+            "height_m": round(placement.height_m * sheet.unit_m, 2),
+            "heading_deg": round(float(heading_deg(attitude)) % 360, 2),
+            "attitude": attitude.round(6).tolist(),
+        }
+        facts: Record = {
             "status": "matched" if placement.matched else "position",
             "shown": number in composition.shown,
-            "longitude": degrees[number][0],
-            "latitude": degrees[number][1],
-            "height_m": round(placement.height_m, 2),
-            "heading_deg": round(float(heading_deg(placement.camera.attitude)) % 360, 2),
-            "tilt_deg": round(float(tilt_deg(placement.camera.attitude)), 2),
+        }
+        facts |= (located if degrees else dict.fromkeys(located)) | {
+            "tilt_deg": round(float(tilt_deg(attitude)), 2)
         }
         if placement.matched:
             miss_m = float(np.hypot(*(positions[number] - survey.telemetry.positions[placement.index])))
-            residual_m = round(miss_m, 3) if np.isfinite(miss_m) else None
-            entry |= {
+            residual_m = round(miss_m, 3) if np.isfinite(miss_m) and placement.shot.photo.fix else None
+            facts |= {
                 "group": placement.rank,
                 "tie_points": tie_points[placement.index],
                 "gps_residual_m": residual_m,
             }
-    return list(entries.values())
+        for entry in own:
+            entry |= facts
+    return entries
 
 
-def _accuracy(survey: Survey) -> Record:
+def _accuracy(survey: Survey, has_gps: bool) -> Record:
     matched, poses, telemetry = survey.ground.placements, survey.poses, survey.telemetry
     sides = np.zeros(len(telemetry.positions))
     indexes = [placement.index for placement in matched]
@@ -137,8 +200,13 @@ def _accuracy(survey: Survey) -> Record:
     return {
         "tie_points": len(survey.ground.tie_points),
         "reprojection_error_px": _spread((poses.errors * sides)[sides > 0]),
-        "gps_horizontal_residual_m": _spread(np.hypot(*(positions[:, :2] - telemetry.positions[indexes]).T)),
-        "gps_vertical_residual_m": _spread(np.abs(rises)),
+        "gps_horizontal_residual_m": _spread(np.hypot(*(positions[:, :2] - telemetry.positions[indexes]).T))
+        if has_gps
+        else None,
+        "gps_vertical_residual_m": _spread(np.abs(rises)) if has_gps else None,
+        "band_residual_px": _spread(
+            np.array([px for at in matched if at.shot.alignment for px in at.shot.alignment.residuals_px])
+        ),
     }
 
 
@@ -169,31 +237,52 @@ def _cameras(survey: Survey) -> list[Record]:
     return list(cameras.values())
 
 
-def _warnings(survey: Survey, photos: list[Record], counts: Counter[str], accuracy: Record) -> list[str]:
-    warnings, groups = [], survey.verdict.groups
-    if counts["matched"] < 0.8 * counts.total():
+def _warnings(survey: Survey, record: Record) -> list[str]:
+    raster, counts, groups, accuracy = (record[key] for key in ("map", "counts", "groups", "accuracy"))
+    warnings = control_warnings(record["control"], raster["gsd_m"]) if record["control"] else []
+    if not raster["crs"]:
         warnings.append(
-            f"only {counts['matched']} of {counts.total()} inputs matched; the report gives the reasons."
+            "the photos have no GPS positions, so the map is in pixels only, with no place, scale or north; "
+            "--geo, --gcp or --basemap would georeference it."
         )
+    if counts["matched"] < 0.8 * (total := sum(counts.values())):
+        warnings.append(f"only {counts['matched']} of {total} inputs matched; the report gives the reasons.")
     if counts["position"]:
         warnings.append("photos placed from GPS alone can be metres off; the report shows where they lie.")
     if len(groups) > 1:
         warnings.append(
             f"the photos form {len(groups)} groups with no match between them; each is placed by its own GPS."
         )
-    if (scale_sigma := max(survey.verdict.scale_sigmas)) > DOUBTFUL_SCALE:
-        warnings.append(
-            f"the GPS fixes the scale only to about {scale_sigma:.0%}; a larger area would fix it better."
-        )
-    if (gps_m := accuracy["gps_horizontal_residual_m"]["median"]) > DOUBTFUL_GPS_M:
-        warnings.append(f"the GPS is about {gps_m:.0f} m off, and the map's position can be as well.")
-    if astray := [photo for photo in photos if (photo.get("gps_residual_m") or 0) > ASTRAY * max(gps_m, 2)]:
-        warnings.append(
-            f"matching overruled the GPS position of {len(astray)} of the photos, first {astray[0]['name']}."
-        )
+    if (scale_sigma := max(group["scale_sigma"] or 0 for group in groups)) > DOUBTFUL_SCALE:
+        warnings.append(f"the scale is fixed only to about {scale_sigma:.0%}; a larger area would fix it better.")
+    if residuals := accuracy["gps_horizontal_residual_m"]:
+        gps_m = residuals["median"]
+        if gps_m > DOUBTFUL_GPS_M and raster["georeference"] == "gps":
+            warnings.append(f"the GPS is about {gps_m:.0f} m off, and the map's position can be as well.")
+        if astray := [
+            photo for photo in record["photos"] if (photo.get("gps_residual_m") or 0) > ASTRAY * max(gps_m, 2)
+        ]:
+            warnings.append(
+                f"matching overruled the GPS position of {len(astray)} of the photos, first {astray[0]['name']}."
+            )
     if np.median(survey.poses.errors) > DOUBTFUL_ERROR:
         error_px = accuracy["reprojection_error_px"]["median"]
         warnings.append(
             f"the photos fit only to {error_px:.0f} px, as with a slow rolling shutter; expect steps at seams."
         )
+    if (
+        raster["indices"]
+        and raster["unit"] not in (REFLECTANCE, RELATIVE_REFLECTANCE)
+        and survey.batch.captures[0].photo.dtype != "float32"
+    ):
+        warnings.append(
+            "no light sensor or panel calibrates the bands against each other, so the index shows differences "
+            "within this map, but its level does not compare with other flights'."
+        )
+    if (
+        record["map"]["surface"] == "dense"
+        and raster["crs"]
+        and any(camera["lens_source"] == "guess" for camera in record["cameras"])
+    ):
+        warnings.append("the photos do not state their focal length, so heights may all be too large or too small.")
     return warnings

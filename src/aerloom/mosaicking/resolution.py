@@ -6,40 +6,57 @@ from pathlib import Path
 import numpy as np
 from pyproj import CRS
 
+from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats.cog import TILE_PX
+from aerloom.formats.exports import Container
 from aerloom.formats.tile_codecs import TileCodec
 from aerloom.geometry.earth import LocalFrame
-from aerloom.geometry.grid import MapGrid, grid_around
-from aerloom.mosaicking.placement import Placement
-from aerloom.mosaicking.seams import Seams
-from aerloom.mosaicking.telemetry import Telemetry
-from aerloom.mosaicking.views import Lattice
+from aerloom.geometry.grid import MapGrid, grid_around, plain_grid_around, require_crs_covers
+from aerloom.mosaicking.composition import Composition
+from aerloom.mosaicking.cropping import Boundary
 from aerloom.runtime.limits import MAX_ENLARGEMENT, MAX_MAP_SIDE_PX
 from aerloom.runtime.outputs import require_space
 
 FEWEST_PIXELS_PER_PHOTO = 8  # along its long side
 WIDEST_NODE_PX = 8
+WEB_PIXEL_M = 2 * math.pi * 6_378_137 / 256  # at the equator and zoom 0
 
 
-def require_sensible_gsd(gsd_m: float | None, telemetry: Telemetry) -> None:
-    """Refuse before any matching what the GPS positions alone rule out."""
-    if gsd_m is None:
-        return
-    if not 0 < gsd_m < math.inf:
+def require_sensible_gsd(gsd_m: float | None, positions: Array) -> None:
+    """Refuse before any matching what the (n, 2) GPS positions alone rule out."""
+    if gsd_m is not None and not 0 < gsd_m < math.inf:
         raise InputError(f"--gsd must be a positive number of metres per pixel, not {gsd_m:g}.")
-    low, high = np.nanquantile(telemetry.positions, [0.1, 0.9], axis=0, method="nearest")
-    _require_side(float((high - low).max()) / gsd_m, gsd_m)
+    if gsd_m and len(positions):
+        low, high = np.quantile(positions, [0.1, 0.9], axis=0, method="nearest")
+        _require_side(float((high - low).max()) / gsd_m, gsd_m, MAX_MAP_SIDE_PX)
 
 
-def own_gsd_m(placements: list[Placement]) -> float:
-    return float(f"{np.median([placement.gsd_m for placement in placements]):.3g}")
+def own_gsd_m(composition: Composition, unit_m: float = 1) -> float:
+    return float(f"{np.median([placement.gsd_m for placement in composition.shown.values()]) * unit_m:.3g}")
 
 
-def choose_grid(shown: list[Placement], frame: LocalFrame, crs: CRS, gsd_m: float | None) -> MapGrid:
-    own_m = own_gsd_m(shown)
+def choose_grid(
+    compositions: list[Composition],
+    frame: LocalFrame | None,
+    crs: CRS | None,
+    gsd_m: float | None,
+    boundary: Boundary | None,
+    container: Container | None,
+) -> MapGrid:
+    """The grid holds all compositions, at the resolution that suits the first."""
+    main, places = compositions[0], np.concatenate([composition.outlines for composition in compositions])
+    longest_px = (container and container.longest_side_px) or MAX_MAP_SIDE_PX
+    if not frame:
+        grid = plain_grid_around(places, own_gsd_m(main), TILE_PX)
+        _require_side(max(grid.width, grid.height), None, longest_px)
+        return grid
+    own_m, crs, pixel_size = own_gsd_m(main, frame.unit_m), crs or frame.utm(), None
     gsd_m = gsd_m or own_m
-    too_coarse = gsd_m * FEWEST_PIXELS_PER_PHOTO > np.median([placement.footprint_m for placement in shown])
+    require_crs_covers(crs, frame)
+    too_coarse = (
+        gsd_m * FEWEST_PIXELS_PER_PHOTO > np.median([at.footprint_m for at in main.shown.values()]) * frame.unit_m
+    )
     if too_coarse or gsd_m * MAX_ENLARGEMENT < own_m:
         fault = (
             "would leave only a few pixels"
@@ -47,26 +64,34 @@ def choose_grid(shown: list[Placement], frame: LocalFrame, crs: CRS, gsd_m: floa
             else f"is over {MAX_ENLARGEMENT} times finer than the photos"
         )
         raise InputError(f"--gsd {gsd_m:g} {fault}; it is in metres per pixel, and the photos have {own_m:g}.")
-    grid = grid_around(np.concatenate([placement.outline for placement in shown]), frame, crs, gsd_m, TILE_PX)
-    _require_side(max(grid.width, grid.height), gsd_m)
+    if container and container.driver == "MBTiles":  # its pixels are those of a zoom level
+        shrink = math.cos(math.radians(frame.latitude))
+        pixel_size = WEB_PIXEL_M / 2 ** round(math.log2(WEB_PIXEL_M * shrink / gsd_m) + 0.25)
+        gsd_m = pixel_size * shrink
+    grid = grid_around(
+        boundary.narrow(places, frame) if boundary else places, frame, crs, gsd_m, TILE_PX, pixel_size
+    )
+    _require_side(max(grid.width, grid.height), gsd_m, longest_px)
     return grid
 
 
-def require_room(output: Path, grid: MapGrid, codec: TileCodec, seams: Seams, lattice: Lattice) -> None:
+def require_room(output: Path, grid: MapGrid, codec: TileCodec, composition: Composition) -> None:
+    seams = composition.seams
     cells = sum(np.count_nonzero(seams.owners[region] == number) for number, region in enumerate(seams.regions))
-    pixels = cells * (lattice.cell_m / grid.gsd_m) ** 2
+    pixels = min(cells * (composition.lattice.cell_m / grid.step) ** 2, grid.width * grid.height)
     # With overviews, and twice over while the tiles are put in order.
     require_space(output, pixels * codec.least_bytes_per_pixel * 4 / 3 * 2, "make room, or use a larger --gsd")
 
 
-def node_spacing_px(grid: MapGrid, lattice: Lattice) -> int:
-    """Return how many pixels apart the warps are evaluated: about once per cell of the seams."""
-    return 2 ** int(np.log2(np.clip(1.2 * lattice.cell_m / grid.gsd_m, 1, WIDEST_NODE_PX)))
+def node_spacing_px(grid: MapGrid, composition: Composition) -> int:
+    """Return how many pixels apart the warps are evaluated: about once per cell of the seams or the relief."""
+    return 2 ** int(np.log2(np.clip(1.2 * composition.finest_cell_m / grid.step, 1, WIDEST_NODE_PX)))
 
 
-def _require_side(side_px: float, gsd_m: float) -> None:
-    if side_px > MAX_MAP_SIDE_PX:
+def _require_side(side_px: float, gsd_m: float | None, longest_px: int) -> None:
+    if side_px > longest_px:
+        start, advice = (f"At {gsd_m:g} m per pixel the", "a larger --gsd") if gsd_m else ("The", "fewer photos")
         raise InputError(
-            f"At {gsd_m:g} m per pixel the map would be {side_px:,.0f} pixels across or more, over the limit of "
-            f"{MAX_MAP_SIDE_PX:,}; use a larger --gsd."
+            f"{start} map would be {side_px:,.0f} pixels across or more, over the limit of {longest_px:,}; "
+            f"use {advice}."
         )

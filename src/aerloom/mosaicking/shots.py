@@ -5,15 +5,25 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import mode
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats.photo import Photo
-from aerloom.formats.pixels import DAMAGED, cheapest_shrink, decode, decode_and_check
+from aerloom.formats.pixels import DAMAGED, cheapest_shrink, decode, decode_and_check, shrunk
+from aerloom.geometry.lens import pixels_to_frame
 from aerloom.geometry.sampling import halved
 from aerloom.matching.keypoints import Keypoints, find_keypoints, to_grey
+from aerloom.mosaicking.captures import Capture
+from aerloom.mosaicking.clearance import Clearance, read_mask, small_shape
+from aerloom.mosaicking.reflectance import radiance_of
 from aerloom.mosaicking.sharpness import crispness_of
 from aerloom.runtime.workers import Workers
+
+if TYPE_CHECKING:
+    from aerloom.mosaicking.rig import Alignment, Rigs
 
 SMALLEST_MATCHING_SIDE_PX = 720
 THUMBNAIL_SIDE_PX = 240
@@ -25,52 +35,107 @@ THOROUGH_ZOOMS = (1.41, 1.0, 0.71, 0.5)
 
 @dataclass(frozen=True)
 class Shot:
-    photo: Photo
+    capture: Capture
     side_px: int  # the long side at which it is matched; errors are judged in these pixels
     keypoints: Keypoints
-    thumbnail: Array
+    thumbnail: Array  # of a multispectral capture, one band that stands for all
     crispness: Array
     has_spare_data: bool
+    alignment: "Alignment | None"
+    clearance: Clearance | None  # None if all of the photo is usable
+
+    @property
+    def photo(self) -> Photo:
+        return self.capture.photo
+
+    def read(self, shrink: int, rows: int) -> Array:
+        """As `decode`, but the values that the map holds."""
+        capture = self.capture
+        if not capture.factors:
+            return decode(self.photo, shrink, rows)
+        bands = [radiance_of(file, decode(file)) for file in capture.files]
+        stack = self.alignment.stacked([band[..., 0] for band in bands], self.photo) if self.alignment else bands[0]
+        return shrunk(stack, shrink) * np.array(capture.factors, np.float32)
+
+    def to_frame(self, file: Path, pixel: Array) -> Array:
+        """Take a pixel of any of the capture's files to the frame."""
+        number = [own.path for own in self.capture.files].index(file)
+        if self.alignment and (warp := self.alignment.warps[number]):
+            pixel = warp.to_reference(pixel)
+        return pixels_to_frame(pixel, self.photo.width, self.photo.height)
+
+    def grey(self, side_px: int) -> Array:
+        """Return the photo's brightness, with a long side of about `side_px` or more."""
+        return to_grey(decode(self.photo, _shrink_near(self.photo, side_px)))
 
 
-def look_at_photos(photos: list[Photo], workers: Workers) -> tuple[list[Shot], dict[Path, str]]:
+def look_at_photos(captures: list[Capture], workers: Workers) -> tuple[list[Shot], dict[Path, str]]:
     """Return the shots, and the reasons why other photos could not be decoded."""
     # One side for all, so that a photo that was saved at another size still has its neighbours' scale.
-    usual_side = mode(max(photo.width, photo.height) for photo in photos)
+    usual_side = mode(max(capture.photo.width, capture.photo.height) for capture in captures)
     side_px = min(-(-usual_side // cheapest_shrink(usual_side, SMALLEST_MATCHING_SIDE_PX)), 1600)
-    count = min(max(KEYPOINTS_PER_FLIGHT // len(photos), FEWEST_KEYPOINTS), MOST_KEYPOINTS)
-    results = workers.map("Finding keypoints", partial(_look_at, side_px=side_px, count=count), photos)
-    shots = [shot for shot in results if shot]
+    count = min(max(KEYPOINTS_PER_FLIGHT // len(captures), FEWEST_KEYPOINTS), MOST_KEYPOINTS)
+    rigs = None
+    if len(captures[0].files) > 1:
+        from aerloom.mosaicking.rig import Rigs  # registration takes a tenth of a second to import
+
+        rigs = Rigs(captures, workers)
+    look = partial(_look_at, side_px=side_px, count=count, rigs=rigs)
+    results = workers.map("Finding keypoints", look, captures)
     padding = Counter[str]()  # positive for the cameras that pad most of their files
-    for shot in shots:
-        padding[shot.photo.camera] += 1 if shot.has_spare_data else -1
-    shots = [shot for shot in shots if not shot.has_spare_data or padding[shot.photo.camera] > 0]
-    sound = {shot.photo.path for shot in shots}
-    return shots, {photo.path: DAMAGED for photo in photos if photo.path not in sound}
+    for shot in results:
+        if isinstance(shot, Shot):
+            padding[shot.photo.camera] += 1 if shot.has_spare_data else -1
+    shots = []
+    reasons: dict[Path, str] = {}
+    for capture, shot in zip(captures, results, strict=True):
+        if isinstance(shot, Shot) and (not shot.has_spare_data or padding[shot.photo.camera] > 0):
+            shots.append(shot)
+        else:
+            reasons |= {file.path: shot if isinstance(shot, str) else DAMAGED for file in capture.files}
+    return shots, reasons
 
 
 def thorough_keypoints(shot: Shot) -> Keypoints:
     """Find more keypoints, at several scales, for photos that the usual ones did not link."""
     sides = [round(shot.side_px * zoom) for zoom in THOROUGH_ZOOMS]
-    return find_keypoints(
-        to_grey(decode(shot.photo, _shrink_near(shot.photo, sides[0]))), sides, THOROUGH_KEYPOINTS
-    )
+    return _usable(find_keypoints(shot.grey(sides[0]), sides, THOROUGH_KEYPOINTS), shot.clearance)
 
 
-def _look_at(photo: Photo, side_px: int, count: int) -> Shot | None:
-    try:
-        pixels, has_spare_data = decode_and_check(photo, _shrink_near(photo, side_px))
-    except InputError:
-        return None
-    grey = to_grey(pixels)
+def _look_at(capture: Capture, side_px: int, count: int, rigs: "Rigs | None") -> Shot | str:
+    """Return the shot, or the reason why there is none."""
+    photo, shrink, decoded = capture.photo, _shrink_near(capture.photo, side_px), []
+    for file in capture.files:
+        try:
+            pixels, has_spare_data = decode_and_check(file, 1 if capture.factors else shrink)
+        except InputError:
+            return (
+                DAMAGED if len(capture.files) == 1 else f"{file.path.name} of its capture is damaged or cut short"
+            )
+        decoded.append(radiance_of(file, pixels) if capture.factors else pixels)
+    usable = read_mask(photo.mask, photo) if photo.mask else None
+    lead, alignment = [file.path for file in capture.files].index(photo.path), None
+    pixels = decoded[lead]
+    if rigs:
+        alignment = rigs.align(capture, [band[..., 0] for band in decoded])
+        usable = alignment.seen_by_all(capture, small_shape(photo)) & (True if usable is None else usable)
+    if capture.factors:
+        factors = np.array(capture.factors[lead : lead + photo.bands], np.float32)
+        pixels = shrunk(pixels @ factors[:, None] / photo.bands, shrink)
+    if usable is not None and not usable.any():
+        return "its mask leaves nothing of it"
+    grey, clearance = to_grey(pixels), None if usable is None else Clearance.of(usable)
+    keypoints = _usable(find_keypoints(grey, [side_px], count), clearance)
     return Shot(
-        photo,
-        side_px,
-        find_keypoints(grey, [side_px], count),
-        _thumbnail(pixels),
-        crispness_of(grey),
-        has_spare_data,
+        capture, side_px, keypoints, _thumbnail(pixels), crispness_of(grey), has_spare_data, alignment, clearance
     )
+
+
+def _usable(keypoints: Keypoints, clearance: Clearance | None) -> Keypoints:
+    if not clearance:
+        return keypoints
+    kept = clearance.at(*keypoints.points.T) > 0
+    return Keypoints(keypoints.points[kept], keypoints.descriptors[kept], keypoints.dark[kept])
 
 
 def _shrink_near(photo: Photo, side_px: int) -> int:

@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from aerloom.mosaicking.captures import Batch
 from aerloom.mosaicking.ground import Ground, fit_ground
 from aerloom.mosaicking.intake import Intake, require_two_photos
 from aerloom.mosaicking.linking import link_photos
+from aerloom.mosaicking.pairing import following
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.poses import Poses, solve_poses
+from aerloom.mosaicking.references import References
 from aerloom.mosaicking.shots import look_at_photos
 from aerloom.mosaicking.telemetry import Telemetry, read_telemetry
 from aerloom.mosaicking.unmatched import place_unmatched
@@ -17,23 +22,40 @@ from aerloom.runtime.workers import Workers
 
 @dataclass(frozen=True)
 class Survey:
+    batch: Batch
     telemetry: Telemetry
     poses: Poses
     verdict: Verdict
     ground: Ground
     placements: list[Placement]  # the matched photos, then those that their GPS could place
-    reasons: dict[Path, str]  # for every input that is not matched
+    reasons: dict[Path, str]  # for every file of the batch that is not matched
+
+    def height_reference(self, references: References) -> tuple[str, float]:
+        """Return what heights are measured from, and what to add to the local frame's."""
+        if self.poses.hold and self.poses.hold.has_heights:
+            return f"the heights in {self.poses.hold.control.path.name}", 0.0
+        matched = self.ground.placements
+        offsets = self.telemetry.altitudes[[at.index for at in matched]] - [at.camera.position[2] for at in matched]
+        if np.isfinite(offsets).any():
+            return references.altitudes, float(np.nanmedian(offsets))
+        return "the median of the ground", -float(np.median(self.ground.tie_points[:, 2]))
 
 
-def survey_flight(intake: Intake, workers: Workers) -> Survey:
-    shots, broken = look_at_photos(intake.photos, workers)
-    require_two_photos(len(shots), intake.names, broken | intake.skipped)
-    telemetry = read_telemetry([shot.photo for shot in shots])
+def survey_flight(
+    batch: Batch, intake: Intake, references: References, leader: Survey | None, dense: bool, workers: Workers
+) -> Survey:
+    """With a `leader`, the batch is a second sensor's, and is solved in the leader's frame."""
+    shots, reasons = look_at_photos(batch.captures, workers)
+    require_two_photos(len(shots), intake.names, reasons | intake.skipped)
+    photos = [shot.photo for shot in shots]
+    telemetry = read_telemetry(photos, references.frame)
+    if leader:
+        telemetry = following(photos, telemetry, leader.ground.placements, leader.telemetry)
     layout = link_photos(shots, telemetry, workers)
     require_links(layout)
-    poses = solve_poses(shots, telemetry, layout, workers)
-    verdict = judge(poses, telemetry)
-    ground = fit_ground(shots, poses, verdict.groups, workers)
+    poses = solve_poses(shots, telemetry, layout, None if leader else references.control, workers)
+    verdict = judge(poses, telemetry, layout)
+    ground = fit_ground(shots, poses, verdict.groups, dense, workers)
     guessed, unmatched = place_unmatched(shots, telemetry, ground.placements, verdict)
-    reasons = intake.skipped | broken | {shots[index].photo.path: why for index, why in unmatched.items()}
-    return Survey(telemetry, poses, verdict, ground, ground.placements + guessed, reasons)
+    reasons |= {file.path: why for index, why in unmatched.items() for file in shots[index].capture.files}
+    return Survey(batch, telemetry, poses, verdict, ground, ground.placements + guessed, reasons)

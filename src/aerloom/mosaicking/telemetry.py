@@ -6,20 +6,21 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from aerloom.arrays import Array
-from aerloom.errors import InputError
 from aerloom.formats.photo import Photo
 from aerloom.geometry.earth import LocalFrame, on_sphere
 from aerloom.geometry.graphs import components
 from aerloom.runtime.limits import MAX_SITE_GAP_M
 
 LANDING_PAUSE_S = 120
+BEST_GPS_M, ORDINARY_GPS_M = 0.008, 3.0
 
 
 @dataclass(frozen=True)
 class Telemetry:
-    frame: LocalFrame
+    frame: LocalFrame | None  # None if nothing says where the flight was
     positions: Array  # (n, 2) metres east and north
     altitudes: Array
+    doubts: Array  # (n, 2) each fix's stated horizontal and vertical error, over that of the flight's best
     above_takeoff: Array
     attitudes: Array  # (n, 3, 3)
     far_m: Array  # how far from the site a fix lay that was set aside for that; otherwise 0
@@ -34,28 +35,29 @@ class Telemetry:
         return replace(self, **{field.name: getattr(self, field.name)[photos] for field in fields(self)[1:]})
 
 
-def read_telemetry(photos: list[Photo]) -> Telemetry:
+def read_telemetry(photos: list[Photo], frame: LocalFrame | None = None) -> Telemetry:
+    """Without a `frame`, it is laid around the fixes."""
     fixes = [photo.fix for photo in photos]
     rows = [(fix.longitude, fix.latitude, fix.altitude_m) if fix else (None,) * 3 for fix in fixes]
     longitudes, latitudes, altitudes = np.array(rows, float).T
     located = np.isfinite(longitudes)
-    if located.sum() < 2:
-        raise InputError(
-            f"{'Only one' if located.any() else 'None'} of the {len(photos)} photos has a GPS position; "
-            "use the camera's original files, since editors and messengers strip the tags."
-        )
-    far_m = np.zeros(len(photos))
-    far_m[located] = _distances_from_site(on_sphere(longitudes[located], latitudes[located]))
-    located &= far_m == 0
-    frame = LocalFrame.around(longitudes[located], latitudes[located])
-    positions = np.full((len(photos), 2), np.nan)
-    positions[located] = frame.from_degrees(longitudes[located], latitudes[located])
+    far_m, positions = np.zeros(len(photos)), np.full((len(photos), 2), np.nan)
+    located &= located.sum() > 1
+    if located.any():
+        far_m[located] = _distances_from_site(on_sphere(longitudes[located], latitudes[located]))
+        located &= far_m == 0
+        frame = frame or LocalFrame.around(longitudes[located], latitudes[located])
+        positions[located] = frame.from_degrees(longitudes[located], latitudes[located])
+    stated = [(fix.horizontal_sigma_m, fix.vertical_sigma_m) if fix else (None, None) for fix in fixes]
+    sigmas = np.nan_to_num(np.array(stated, float), nan=ORDINARY_GPS_M).clip(BEST_GPS_M)
+    above_takeoff = np.array([photo.above_takeoff_m for photo in photos], float)
     unknown = np.full((3, 3), np.nan)
     return Telemetry(
         frame,
         positions,
         np.where(located, altitudes, np.nan),
-        np.array([photo.above_takeoff_m for photo in photos], float),
+        np.maximum(sigmas / np.quantile(sigmas, 0.25, axis=0), 1),
+        np.where(located.any(), above_takeoff, np.nan),  # without fixes, the flight is not solved in metres
         np.array([unknown if photo.attitude is None else photo.attitude for photo in photos]),
         far_m,
         *_flights_and_turns(photos),

@@ -9,9 +9,10 @@ from aerloom.errors import AlignmentError
 from aerloom.geometry.graphs import components
 from aerloom.geometry.robust import fit_similarity_robustly, sigma_of
 from aerloom.geometry.rotations import tilt_deg
+from aerloom.mosaicking.control import FEWEST_POINTS, Hold
 from aerloom.mosaicking.layout import Layout
 from aerloom.mosaicking.poses import Poses
-from aerloom.mosaicking.telemetry import Telemetry
+from aerloom.mosaicking.telemetry import ORDINARY_GPS_M, Telemetry
 
 FEWEST_TIE_POINTS = 8
 LEAST_CONFIRMED = 0.4
@@ -21,15 +22,16 @@ WORST_ERROR = 0.006  # median reprojection error, in lengths of the frame
 WORST_SCALE_SIGMA = 0.15
 WORST_GPS_SIGMA = 0.7  # as a share of the group's radius
 TELLING_GROUP = 6
-ORDINARY_GPS_M = 3.0
 MIRROR_MARGIN = 0.25
 TOO_LOW = "taken near the ground, at take-off or landing"
+NO_MODEL = "no camera model fits the matches; fisheye, stitched or warped photos cannot be used"
+NOT_LINKED = "it matches only photos that have no link to the rest; fly with more overlap"
 
 
 @dataclass(frozen=True)
 class Verdict:
     groups: list[Array]  # the trusted cameras of each group, the largest first
-    scale_sigmas: list[float]  # how well the GPS fixes each group's scale (a share) and turn (radians)
+    scale_sigmas: list[float]  # how well each group's scale (a share) and turn (radians) are fixed; NaN if not
     unusable: dict[int, str]  # photos that do not belong in a map, with the reason
     unplaced: dict[int, str]  # photos whose matches do not place them, with the reason
 
@@ -47,11 +49,11 @@ def require_links(layout: Layout) -> None:
     if np.isnan(layout.heights).all():
         raise AlignmentError(
             "The photos that match do not have different GPS positions, so the map has no scale; "
-            "fly across the area, with a GPS fix."
+            "fly across the area with a GPS fix, or add --gcp or --basemap."
         )
 
 
-def judge(poses: Poses, telemetry: Telemetry) -> Verdict:
+def judge(poses: Poses, telemetry: Telemetry, layout: Layout) -> Verdict:
     """Raises AlignmentError unless some group can be trusted."""
     if not len(poses.points):
         raise AlignmentError("The photos were all taken from one spot; fly across the area to map it.")
@@ -61,12 +63,21 @@ def judge(poses: Poses, telemetry: Telemetry) -> Verdict:
         raise AlignmentError("Most photos look towards the horizon; a map needs the camera to point down.")
     labels = _groups(poses, sound)
     misses = np.array([camera.position[:2] for camera in poses.cameras]) - telemetry.positions[poses.photos]
+    if poses.hold and np.isfinite(misses).any():
+        misses -= np.nanmedian(misses, axis=0)
     # A few photos fit any GPS, so small groups are judged by the error that the largest one shows.
     usual_sigma_m = _gps_sigma_m(misses[(labels == 0) & np.isfinite(misses[:, 0])])
     groups, scale_sigmas, faults = [], [], []
     for label in np.unique(labels[sound]):
         members = np.flatnonzero(sound & (labels == label))
-        scale_sigma, fault = _judge_group(poses, members, misses, usual_sigma_m)
+        if np.median(poses.errors[np.isin(poses.sightings.cameras, members)]) > WORST_ERROR:
+            scale_sigma, fault = np.inf, NO_MODEL
+        elif poses.hold and (held := _held_scale_sigma(poses.hold, members)) is not None:
+            scale_sigma, fault = held, None
+        elif telemetry.has_fix.any():
+            scale_sigma, fault = _judge_by_gps(poses, members, misses, usual_sigma_m)
+        else:
+            scale_sigma, fault = np.nan, NOT_LINKED if label or poses.hold else None
         if fault:
             faults.append(fault)
             unplaced |= dict.fromkeys(poses.photos[members].tolist(), fault.partition(";")[0])
@@ -77,6 +88,8 @@ def judge(poses: Poses, telemetry: Telemetry) -> Verdict:
     if 2 * sum(map(len, groups)) < max(sound.sum(), 1):
         reason = faults[0] if faults else "its matches do not fit any camera; the ground must be still and rigid"
         raise AlignmentError(f"The map cannot be trusted: {reason}.")
+    adrift = np.isnan(layout.heights) & (np.bincount(layout.groups)[layout.groups] > 1) & ~telemetry.has_fix
+    unplaced |= dict.fromkeys(np.flatnonzero(adrift).tolist(), NOT_LINKED.partition(";")[0])
     return Verdict(groups, scale_sigmas, unusable, unplaced)
 
 
@@ -105,13 +118,22 @@ def _groups(poses: Poses, sound: Array) -> Array:
     return components(np.column_stack([cameras[:-1], cameras[1:]])[same_point], len(sound))
 
 
-def _judge_group(poses: Poses, members: Array, misses: Array, usual_sigma_m: float) -> tuple[float, str | None]:
+def _held_scale_sigma(hold: Hold, members: Array) -> float | None:
+    """Return None unless enough control points lie in the group to hold it."""
+    seen = np.unique(hold.sightings.points[np.isin(hold.sightings.cameras, members)])
+    places = hold.control.places[seen[hold.used[seen]], :2]
+    return (
+        hold.sigmas_m[0] / float(np.sqrt(places.var(axis=0).sum() * len(places)))
+        if len(places) >= FEWEST_POINTS
+        else None
+    )
+
+
+def _judge_by_gps(poses: Poses, members: Array, misses: Array, usual_sigma_m: float) -> tuple[float, str | None]:
     """Return the uncertainty of the group's scale, and its fault with advice after a semicolon."""
     located = members[np.isfinite(misses[members, 0])]
     if len(located) < 2:
         return np.inf, "too few of the matching photos have a GPS position; use the camera's original files"
-    if np.median(poses.errors[np.isin(poses.sightings.cameras, members)]) > WORST_ERROR:
-        return np.inf, "no camera model fits the matches; fisheye, stitched or warped photos cannot be used"
     places = np.array([poses.cameras[member].position[:2] for member in located])
     if len(located) >= TELLING_GROUP and _mirror_fits_better(
         places @ [1, 1j], (places - misses[located]) @ [1, 1j]

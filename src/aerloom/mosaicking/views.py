@@ -9,8 +9,11 @@ from functools import partial
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.geometry.cuts import touching
+from aerloom.geometry.relief import hidden_depths
 from aerloom.geometry.sampling import sample
 from aerloom.geometry.windows import Window
+from aerloom.mosaicking.levels import Levels
 from aerloom.mosaicking.placement import Placement
 from aerloom.runtime.workers import Workers
 
@@ -20,6 +23,7 @@ UNSEEN = np.inf
 # Costs are in tangents of the viewing angle. These two outweigh any angle.
 RANK_COST, EDGE_COST = 5.0, 100.0
 BLUR_COST, UNNOTICED_BLUR = 1.0, 0.1
+HIDDEN_COST, HIDING_DEPTH = 1.0, 0.015  # the latter of the flying height
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,10 @@ class View:
     window: Window
     pixels: Array  # (rows, columns, bands), of the photo's type
     cost: Array  # how poorly the photo sees each cell, or UNSEEN
+    levels: Levels
+
+    def look(self, window: Window) -> Array:
+        return self.levels.of(self.pixels[window.within(self.window)])
 
     @property
     def inside(self) -> Array:
@@ -48,15 +56,15 @@ class View:
         return self.cost < EDGE_COST
 
 
-def project_views(placements: list[Placement], workers: Workers) -> tuple[Lattice, list[View]]:
+def project_views(placements: list[Placement], sensor: str, workers: Workers) -> tuple[Lattice, list[View]]:
     lattice = Lattice(float(np.median([placement.footprint_m for placement in placements])) / CELLS_PER_FOOTPRINT)
     usual_gsd_m = float(np.median([placement.gsd_m for placement in placements]))
-    return lattice, workers.map(
-        "Projecting", partial(_project, lattice=lattice, usual_gsd_m=usual_gsd_m), placements
-    )
+    levels = Levels.suiting(sensor, [placement.shot.thumbnail for placement in placements])
+    project = partial(_project, lattice=lattice, usual_gsd_m=usual_gsd_m, levels=levels)
+    return lattice, workers.map("Projecting", project, placements)
 
 
-def _project(placement: Placement, lattice: Lattice, usual_gsd_m: float) -> View:
+def _project(placement: Placement, lattice: Lattice, usual_gsd_m: float, levels: Levels) -> View:
     window = Window.around(lattice.to_cells(placement.outline)).grown(OVERHANG_CELLS + 2)
     east = np.arange(window.left, window.right) * lattice.cell_m
     south = np.arange(window.top, window.bottom)[:, None] * lattice.cell_m
@@ -74,5 +82,13 @@ def _project(placement: Placement, lattice: Lattice, usual_gsd_m: float) -> View
     cost += min(BLUR_COST * max(placement.blur - UNNOTICED_BLUR, 0), 1)
     margin_cells = margin * (placement.footprint_m / lattice.cell_m)
     cost += np.where(margin_cells < 1.5, EDGE_COST * (3 - margin_cells), 0.1 * np.maximum(6 - margin_cells, 0))
+    if placement.relief:
+        eye = np.append(
+            lattice.to_cells(placement.camera.position[:2]) - [window.left, window.top],
+            placement.camera.position[2],
+        )
+        hidden = hidden_depths(placement.heights(east, -south), eye) > HIDING_DEPTH * placement.height_m
+        # Beside hidden ground the photos would be mixed, and what hides it would show through.
+        cost += HIDDEN_COST * (hidden.astype(np.float32) + touching(hidden, 2))
     cost[margin_cells < -OVERHANG_CELLS] = UNSEEN
-    return View(placement, window, sample(placement.shot.thumbnail, columns, rows), cost)
+    return View(placement, window, sample(placement.shot.thumbnail, columns, rows), cost, levels)

@@ -1,6 +1,5 @@
 """Writes a registration's outputs: the raster, the record, the report and the tie points."""
 
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
-from aerloom.formats.cog import CogWriter
+from aerloom.formats.cog import cog_file
 from aerloom.formats.georeference import Georeference
 from aerloom.formats.rasters import Raster, RasterLike, open_raster, small_cache
 from aerloom.formats.tiff import descriptive_tags
@@ -116,11 +115,5 @@ def _resample(path: Path, raster: Raster, registration: Registration, onward: Wa
         codec = TileCodec.choose(delivery.compress, len(raster.bands), raster.dtype, raster.nodata, nearest)
         tags = descriptive_tags(grid.profile, raster)
         layers = warped_layers(area, to_raster, raster.window, reader_of(raster, nearest), len(raster.bands))
-    with (
-        tempfile.TemporaryFile(dir=path.parent) as spool,
-        path.open("wb") as file,
-        local_workers(delivery.workers) as pool,
-    ):
-        writer = CogWriter(whole.shape, tags, codec, spool)
-        render(layers, writer, NODE_PX // 2 if warp.field else NODE_PX, pool, preview=False)
-        writer.write(file)
+    with cog_file(path, whole.shape, tags, codec) as writer, local_workers(delivery.workers) as pool:
+        render(layers, writer, NODE_PX // 2 if warp.field else NODE_PX, pool)

@@ -16,7 +16,8 @@ class Nodes:
     y: Array
     margin: Array  # positive where the source is valid, passing smoothly through 0 at its edge
     weight: Array | None = None  # with other layers: the weights add up to 1 wherever one of them is valid
-    gain: Array | None = None  # (rows, columns, bands); only with a weight
+    gain: Array | None = None  # (rows, columns, bands or 1); only with a weight
+    offset: Array | None = None  # the same, but added, and in place of a gain
 
 
 @dataclass(frozen=True)

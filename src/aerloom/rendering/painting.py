@@ -27,6 +27,7 @@ class Piece:
     pixels: Array
     valid: Array  # uint8, 1 or 0
     weighted: bool = False  # to be added to what other layers paint there
+    weights: Array | None = None  # to be averaged with that, which keeps a measurement exact
 
 
 def paint(layer: Layer, area: Window, node_px: int, codec: TileCodec) -> list[Piece]:
@@ -55,10 +56,22 @@ def _paint_block(resampler: Resampler, nodes: Nodes, lattice: Window, used: Wind
     pixels, valid = resampler(*(enlarged(axis) for axis in resampler.located(nodes.x[part], nodes.y[part])))
     if nodes.margin[part].min() <= 0:
         valid &= enlarged(nodes.margin[part]) > 0
-    if nodes.weight is not None and nodes.gain is not None:
-        valid &= enlarged(nodes.weight[part]) > FAINTEST_WEIGHT
+    if nodes.weight is None:
+        return Piece(window, pixels, valid.view(np.uint8))
+    weights = enlarged(nodes.weight[part])
+    valid &= weights > FAINTEST_WEIGHT
+    if nodes.offset is not None:
+        pixels = cv2.add(pixels, enlarged(nodes.offset[part]), dtype=_DEPTHS[pixels.dtype.name]).reshape(
+            pixels.shape
+        )
+    elif nodes.gain is not None and pixels.dtype.kind == "f":
+        pixels *= enlarged(nodes.gain[part])
+    elif nodes.gain is not None:
         pixels = _weighted(pixels, nodes.gain[part], nodes.weight[part][..., None], enlarged)
-    return Piece(window, pixels, valid.view(np.uint8), nodes.weight is not None)
+        return Piece(window, pixels, valid.view(np.uint8), weighted=True)
+    if pixels.dtype.kind == "f":
+        valid &= np.isfinite(pixels).any(axis=2)
+    return Piece(window, pixels, valid.view(np.uint8), weights=weights * valid)
 
 
 def _weighted(pixels: Array, gain: Array, weight: Array, enlarged: Callable[[Array], Array]) -> Array:

@@ -15,7 +15,7 @@ from aerloom.formats.cog import TILE_PX, CogWriter
 from aerloom.geometry.windows import Window
 from aerloom.rendering.layers import Layer
 from aerloom.rendering.painting import Piece, paint
-from aerloom.rendering.tiles import Key, Tile, add_up, finish_tile
+from aerloom.rendering.tiles import Clip, Key, Tile, add_up, finish_tile
 from aerloom.runtime.workers import Workers
 
 LARGEST_AREA_PX = 12 * TILE_PX  # a layer with a longer side is painted in parts
@@ -27,13 +27,21 @@ Delivery = tuple[Iterable[Key], list[Piece]]  # the tiles that were waiting for 
 @dataclass(frozen=True)
 class Rendered:
     valid_pixels: int
-    preview: tuple[Array, ...]  # the whole raster shrunk, and its mask; empty unless asked for
+    preview: tuple[Array, Array] | None  # the whole raster shrunk, and its mask; if asked for, and any is valid
 
 
 def render(
-    layers: Sequence[Layer], writer: CogWriter, node_px: int, workers: Workers, preview: bool = True
+    layers: Sequence[Layer],
+    writer: CogWriter,
+    node_px: int,
+    workers: Workers,
+    preview: Sequence[int] = (),
+    clip: Clip | None = None,
 ) -> Rendered:
-    """Paint the layers into the writer. Warps are evaluated every `node_px` pixels, a power of two."""
+    """Paint the layers into the writer. Warps are evaluated every `node_px` pixels, a power of two.
+
+    `preview` lists the bands of which a small copy is wanted.
+    """
     jobs = _in_sweep_order(layers, Window(0, 0, *writer.shapes[0][::-1]))
     painted = workers.stream(lambda job: paint(*job, node_px, writer.codec), jobs)
     touched = [list(area.in_blocks(TILE_PX).cells()) for _, area in jobs]
@@ -45,13 +53,13 @@ def render(
     valid_counts: Counter[int] = Counter()
 
     def write_level(level: int, complete: Iterable[tuple[Key, list[Piece]]]) -> Iterator[Delivery]:
-        def finish(job: tuple[Key, list[Piece]]) -> tuple[Key, list[Piece], Tile | None]:
-            return *job, finish_tile(*job, writer.codec)
+        def finish(job: tuple[Key, list[Piece]]) -> tuple[Key, Tile | None]:
+            shown = preview if level == preview_level else ()
+            return job[0], finish_tile(*job, writer.codec, None if level else clip, shown)
 
-        for key, pieces, tile in workers.stream(finish, complete, spare=16 if level == 0 else 2):
-            if preview and level == preview_level:
-                preview_pieces.extend(pieces)
+        for key, tile in workers.stream(finish, complete, spare=16 if level == 0 else 2):
             if tile:
+                preview_pieces.extend(filter(None, [tile.preview]))
                 writer.add(level, *key, tile.pixels, tile.mask)
                 valid_counts[level] += tile.valid_count
             yield [_parent(key)], [tile.shrunk] if tile else []
@@ -61,8 +69,8 @@ def render(
         awaited = Counter(_parent(key) for key in awaited)
     for _ in deliveries:
         pass
-    if not preview:
-        return Rendered(valid_counts[0], ())
+    if not preview_pieces:
+        return Rendered(valid_counts[0], None)
     whole = Window(0, 0, *writer.shapes[preview_level][::-1])
     padded = add_up(whole.in_blocks(TILE_PX).scaled(TILE_PX), preview_pieces)
     return Rendered(

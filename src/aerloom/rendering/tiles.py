@@ -1,5 +1,6 @@
 """Adds pieces up to a tile, compresses it, and shrinks it for the next overview."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -15,6 +16,7 @@ from aerloom.rendering.painting import Piece
 JPEG_BLOCK_PX = 16
 
 Key = tuple[int, int]  # a tile's column and row
+Clip = Callable[[Window], Array]  # says, as uint8, which pixels of the raster may be kept
 
 
 @dataclass(frozen=True)
@@ -24,27 +26,41 @@ class Tile:
     mask: bytes
     valid_count: int
     shrunk: Piece  # in the pixels of the next overview
+    preview: Piece | None
 
 
 def add_up(window: Window, pieces: list[Piece]) -> Piece:
     example = pieces[0].pixels
     pixels = np.zeros((*window.shape, example.shape[2]), example.dtype)
     valid = np.zeros(window.shape, np.uint8)
+    totals = np.zeros(window.shape, np.float32)
     for piece in pieces:
         part = piece.window.within(window)
         if piece.weighted:
             cv2.add(pixels[part], piece.pixels, dst=pixels[part])
+        elif piece.weights is not None:
+            shared = (totals[part] > 0) & (piece.weights > 0)
+            totals[part] += piece.weights
+            earlier, shares = pixels[part][shared], (piece.weights[shared] / totals[part][shared])[:, None]
+            np.copyto(pixels[part], piece.pixels, where=piece.valid.view(bool)[..., None])
+            means = earlier * (1 - shares) + piece.pixels[shared] * shares
+            pixels[part][shared] = means if example.dtype.kind == "f" else np.rint(means)
         else:
             pixels[part] = piece.pixels
         valid[part] |= piece.valid
     return Piece(window, pixels, valid)
 
 
-def finish_tile(key: Key, pieces: list[Piece], codec: TileCodec) -> Tile | None:
-    if not any(piece.valid.any() for piece in pieces):
+def finish_tile(
+    key: Key, pieces: list[Piece], codec: TileCodec, clip: Clip | None, shown: Sequence[int]
+) -> Tile | None:
+    """`shown` are the bands of the tile's preview."""
+    if not pieces:
         return None
     whole = add_up(Window.of_block(*key, TILE_PX), pieces)
-    pixels, valid, count = whole.pixels, whole.valid, cv2.countNonZero(whole.valid)
+    pixels, valid = whole.pixels, whole.valid & clip(whole.window) if clip else whole.valid
+    if not (count := int(np.count_nonzero(valid))):
+        return None
     smaller_valid = valid[::2, ::2]
     if count < valid.size:
         for band in np.moveaxis(pixels, 2, 0):
@@ -53,9 +69,10 @@ def finish_tile(key: Key, pieces: list[Piece], codec: TileCodec) -> Tile | None:
     has_gaps = codec.nodata is not None and (pixels == codec.nodata).any()
     smaller = pixels[::2, ::2].copy() if codec.nearest or has_gaps else halved(pixels)
     shrunk = Piece(Window.of_block(*key, TILE_PX // 2), smaller, smaller_valid.copy())
+    preview = Piece(whole.window, pixels.take(shown, 2), valid) if shown else None
     if count < valid.size and codec.name == "jpeg":
         _fill_blocks(pixels, valid)
-    return Tile(key, codec.encode(pixels), encode_mask(valid), count, shrunk)
+    return Tile(key, codec.encode(pixels), encode_mask(valid), count, shrunk, preview)
 
 
 def _fill_blocks(pixels: Array, valid: Array) -> None:

@@ -14,7 +14,8 @@ from aerloom.errors import InputError
 def report_paths(output: Path, kind: str = "a GeoTIFF", suffixes: Sequence[str] = (".tif", ".tiff")) -> list[Path]:
     """Return an output's path with those of its record and its report."""
     if output.suffix.lower() not in suffixes:
-        raise InputError(f"The output is {kind}, so its name must end in {suffixes[0]}, unlike {output}.")
+        endings = " or ".join(suffix for suffix in suffixes if suffix not in (".tiff", ".jpeg"))
+        raise InputError(f"The output is {kind}, so its name must end in {endings}, unlike {output}.")
     return [output, output.with_suffix(".report.json"), output.with_suffix(".report.html")]
 
 

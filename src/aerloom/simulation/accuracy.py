@@ -16,6 +16,7 @@ from aerloom.geometry.lens import Lens
 from aerloom.geometry.peaks import vertex
 from aerloom.geometry.robust import fit_similarity_robustly
 from aerloom.reporting.records import Record
+from aerloom.simulation.control import frames_of
 from aerloom.simulation.landscape import target_pattern
 
 REACH = 3.4  # in targets' sides: short of halfway to the next
@@ -29,17 +30,9 @@ def measure_against_truth(map_path: Path, truth: Record) -> Record:
     `error` is the distance from the true place, which includes what the GPS is off by as a whole.
     `shape` is what is left of it after the best shift, turn and scale.
     """
-    frame = LocalFrame(truth["origin"]["longitude"], truth["origin"]["latitude"])
-    targets = _well_seen_targets(truth)
+    targets = np.reshape(truth["targets"], (-1, 3))
     with rasterio.open(map_path) as raster:
-        to_crs = Transformer.from_crs("EPSG:4326", raster.crs.to_wkt(), always_xy=True)
-
-        def to_pixels(places: Array) -> Array:
-            rows, columns = rowcol(raster.transform, *to_crs.transform(*frame.to_degrees(places).T), op=np.positive)
-            return columns - 0.5 + 1j * (rows - 0.5)
-
-        expected = to_pixels(targets)
-        gsd_m = float(1 / abs(np.diff(to_pixels(np.eye(2, k=-1)))[0]))
+        expected, gsd_m = pixels_of(raster, truth, targets[well_seen(targets, truth), :2]), gsd_of(raster, truth)
         seen = np.array([_find_target(raster, place, round(truth["target_m"] / gsd_m * 0.9)) for place in expected])
     found = np.isfinite(seen)
     if found.sum() < 3:
@@ -57,13 +50,36 @@ def measure_against_truth(map_path: Path, truth: Record) -> Record:
     }
 
 
-def _well_seen_targets(truth: Record) -> Array:
-    lens, targets = Lens(**truth["lens"]), np.reshape(truth["targets"], (-1, 3))
-    views = np.zeros(len(targets), int)
-    for photo in truth["photos"]:
-        x, y = Camera(lens, np.array(photo["attitude"]), np.array(photo["position"])).to_frame(*targets.T)
-        views += (np.abs(x) < 0.9 * lens.half_width) & (np.abs(y) < 0.9 * lens.half_height)
-    return targets[views >= min(FEWEST_VIEWS, len(truth["photos"])), :2]
+def sampled_values(map_path: Path, truth: Record) -> tuple[Array, dict[str, Array]]:
+    """Return the map's (n, bands) means over the truth's well seen samples, and each band's true values there."""
+    kept = well_seen(np.reshape(truth["targets"], (-1, 3)), truth)
+    samples = {name: np.array(values)[kept] for name, values in truth["samples"].items()}
+    with rasterio.open(map_path) as raster:
+        side = round(truth["target_m"] / gsd_of(raster, truth))
+        corners = np.rint(pixels_of(raster, truth, samples.pop("places")) - (side - 1) / 2 * (1 + 1j))
+        chips = (
+            raster.read(window=((at.imag, at.imag + side), (at.real, at.real + side)), masked=True)
+            for at in corners
+        )
+        return np.array([chip.astype(float).filled(np.nan).mean(axis=(1, 2)) for chip in chips]), samples
+
+
+def pixels_of(raster: rasterio.DatasetReader, truth: Record, places: Array) -> Array:
+    """Return where a map should show (n, 2) places of the simulation, as column + i row."""
+    degrees = LocalFrame(truth["origin"]["longitude"], truth["origin"]["latitude"]).to_degrees(places)
+    x, y = Transformer.from_crs("EPSG:4326", raster.crs.to_wkt(), always_xy=True).transform(*degrees.T)
+    rows, columns = rowcol(raster.transform, x, y, op=np.positive)
+    return columns - 0.5 + 1j * (rows - 0.5)
+
+
+def gsd_of(raster: rasterio.DatasetReader, truth: Record) -> float:
+    return float(1 / abs(np.diff(pixels_of(raster, truth, np.eye(2, k=-1)))[0]))
+
+
+def well_seen(points: Array, truth: Record) -> Array:
+    lens = Lens(**truth["lens"])
+    cameras = [Camera(lens, np.array(photo["attitude"]), np.array(photo["position"])) for photo in truth["photos"]]
+    return np.isfinite(frames_of(points, cameras)[..., 0]).sum(axis=0) >= min(FEWEST_VIEWS, len(cameras))
 
 
 def _find_target(raster: rasterio.DatasetReader, near: complex, side_px: int) -> complex:

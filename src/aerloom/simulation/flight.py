@@ -16,8 +16,9 @@ from aerloom.geometry.rotations import attitude_from_angles
 from aerloom.reporting.records import Record, write_record
 from aerloom.runtime.outputs import require_folder, require_writable, written_together
 from aerloom.runtime.workers import Progress, local_workers
+from aerloom.simulation.control import control_list
 from aerloom.simulation.landscape import Landscape, generate_landscape
-from aerloom.simulation.photography import Sensor, photograph
+from aerloom.simulation.payloads import PAYLOADS, QUANTITIES, Payload, quantity_of
 from aerloom.simulation.route import PATTERNS, plan_route
 from aerloom.simulation.tagging import Tags, write_photo
 from aerloom.simulation.terrain import Terrain
@@ -27,8 +28,8 @@ FOCAL = 0.7
 USUAL_FOOTPRINT_M = 80
 GROUND_ALTITUDE_M = 150
 START = datetime(2026, 6, 1, 10, tzinfo=UTC)
-# Standard deviations: the aircraft's wander in footprints, the gimbal's in degrees, and exposure.
-WANDER, WOBBLE_DEG, TAG_ERROR_DEG, EXPOSURE_CHANGE = 0.008, (2.0, 1.0, 1.0), (2.0, 0.3, 0.3), 0.08
+# Standard deviations: the aircraft's wander in footprints, the gimbal's in degrees, and its tags'.
+WANDER, WOBBLE_DEG, TAG_ERROR_DEG = 0.008, (2.0, 1.0, 1.0), (2.0, 0.3, 0.3)
 FOCAL_TAG_ERROR = 1.01
 
 
@@ -51,6 +52,9 @@ def simulate_flight(
     distortion: float = -0.08,
     relief: float = 8.0,
     built: float = 0.3,
+    building_height: float | None = None,
+    sensor: str = "visible",
+    control_points: int = 0,
     gps_noise: float = 0.5,
     altitude_noise: float = 1.0,
     latitude: float = 46.5,
@@ -60,7 +64,7 @@ def simulate_flight(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> SimulatedFlight:
-    """Write geotagged JPEGs of a generated landscape, and `truth.json`, into the folder `output`.
+    """Write geotagged photos of a generated landscape, and `truth.json`, into the folder `output`.
 
     Args:
         photos: How many to take.
@@ -71,6 +75,9 @@ def simulate_flight(
         distortion: The lens's k1, which the tags do not state.
         relief: Metres from the lowest to the highest ground, at most.
         built: The share of parcels that have houses.
+        building_height: Of every house, in metres. By default they are 4 to 7 m high.
+        sensor: visible, thermal (which drifts), multispectral (under changing light) or visible+thermal.
+        control_points: How many targets to list in `gcp_list.txt`, beside as many checkpoints.
         gps_noise: The standard deviation of the tagged position on each axis, in metres.
         altitude_noise: The same for the tagged altitude.
         latitude: Of the landscape's centre.
@@ -84,14 +91,17 @@ def simulate_flight(
         tilt=(tilt, 0, 35),
         distortion=(distortion, -0.3, 0.3),
         built=(built, 0, 1),
+        building_height=(7 if building_height is None else building_height, 1, 20),
+        control_points=(control_points, 0, 1000),
         gps_noise=(gps_noise, 0, 1000),
         altitude_noise=(altitude_noise, 0, 1000),
         latitude=(latitude, -89, 89),
         longitude=(longitude, -180, 180),
         seed=(seed, 0, 2**63),
     )
-    if pattern not in PATTERNS:
-        raise InputError(f"--pattern must be one of {', '.join(PATTERNS)}, not {pattern}.")
+    for option, name, names in (("pattern", pattern, PATTERNS), ("sensor", sensor, PAYLOADS)):
+        if name not in names:
+            raise InputError(f"--{option} must be one of {', '.join(names)}, not {name}.")
     places, headings = plan_route(pattern, photos)
     span = np.ptp(places, axis=0)
     footprint_m = USUAL_FOOTPRINT_M if extent is None else extent / max(span.max(), 0.1)
@@ -102,17 +112,23 @@ def simulate_flight(
         )
     _require_in_range(relief=(relief, 0, round(FOCAL * footprint_m)))
     folder = Path(output)
-    paths = [folder / f"SIM_{number:05d}.JPG" for number in range(1, photos + 1)]
-    truth_path = folder / "truth.json"
+    lens = Lens.for_size(width, width * 3 // 4, FOCAL, k1=distortion, k2=0.9 * distortion**2)
+    payload, frame = Payload(sensor, lens, width, photos, seed), LocalFrame(longitude, latitude)
+    paths = [
+        folder / f"SIM_{number:05d}{channel.ending}"
+        for number in range(1, photos + 1)
+        for channel in payload.channels
+    ]
+    truth_path, lists = folder / "truth.json", [folder / "gcp_list.txt"] * bool(control_points)
     require_folder(folder)
-    require_writable([truth_path, *paths], overwrite)
+    require_writable([truth_path, *paths, *lists], overwrite)
     outdated = _earlier_photos(truth_path) - set(paths)
 
     random = np.random.default_rng(seed)
     terrain = Terrain.generate(relief, 2.5 * footprint_m, random)
-    land = generate_landscape((span + 1.6 + tilt / 12) * footprint_m, footprint_m / width, terrain, built, random)
-    lens = Lens.for_size(width, width * 3 // 4, FOCAL, k1=distortion, k2=0.9 * distortion**2)
-    sensor, frame = Sensor.behind(lens, width, width * 3 // 4), LocalFrame(longitude, latitude)
+    land = generate_landscape(
+        (span + 1.6 + tilt / 12) * footprint_m, footprint_m / width, terrain, built, random, building_height
+    )
     positions = (
         np.column_stack([places, np.full(photos, FOCAL)]) + random.normal(0, WANDER, (photos, 3))
     ) * footprint_m
@@ -124,24 +140,26 @@ def simulate_flight(
     measured = positions + random.normal(0, [gps_noise, gps_noise, altitude_noise], (photos, 3))
     fixes = np.column_stack([frame.to_degrees(measured[:, :2]), GROUND_ALTITUDE_M + measured[:, 2]]).tolist()
     tagged_angles = (angles + random.normal(0, TAG_ERROR_DEG, angles.shape)).tolist()
-    truth = _truth(land, frame, footprint_m / width, dict(zip(paths, cameras, strict=True)))
+    by_path = dict(zip(paths[:: len(payload.channels)], cameras, strict=True))
+    truth = _truth(land, frame, footprint_m / width, by_path, [channel.band for channel in payload.channels])
+    truth["files"] = [path.name for path in paths]
 
-    with written_together([truth_path, *paths]) as (truth_draft, *drafts), local_workers(workers, progress) as pool:
+    with (
+        written_together([truth_path, *paths, *lists]) as (truth_draft, *drafts),
+        local_workers(workers, progress) as pool,
+    ):
 
         def take(number: int) -> None:
-            own = np.random.default_rng([seed, number])
-            pixels = photograph(land, cameras[number], sensor, np.exp(own.normal(0, EXPOSURE_CHANGE)), own)
             east, north, up = fixes[number]
-            tags = Tags(
-                START + timedelta(seconds=2 * number),
-                east,
-                north,
-                up,
-                FOCAL * FOCAL_TAG_ERROR,
-                tuple(tagged_angles[number]),
-            )
-            write_photo(drafts[number], pixels, tags)
+            taken = START + timedelta(seconds=2 * number)
+            tags = Tags(taken, east, north, up, FOCAL * FOCAL_TAG_ERROR, tuple(tagged_angles[number]))
+            for file, (pixels, own) in enumerate(payload.shoot(land, cameras[number], tags, number)):
+                write_photo(drafts[number * len(payload.channels) + file], pixels, own)
 
+        if control_points:
+            size, targets = np.array([width, width * 3 // 4]), np.reshape(land.targets, (-1, 3))
+            lines = control_list(targets, by_path, size, frame, GROUND_ALTITUDE_M, control_points, random)
+            drafts[-1].write_text("".join(f"{line}\n" for line in lines), "ascii")
         pool.map("Simulating photos", take, range(photos))
         write_record(truth_draft, truth)
     for path in outdated:
@@ -158,13 +176,16 @@ def _require_in_range(**options: tuple[float, float, float]) -> None:
 def _earlier_photos(truth_path: Path) -> set[Path]:
     """Return the photos of the flight that is being replaced, which would otherwise be mixed into this one."""
     try:
-        names = {photo["name"] for photo in json.loads(truth_path.read_bytes())["photos"]}
+        names = set(json.loads(truth_path.read_bytes())["files"])
     except (OSError, ValueError, LookupError, TypeError):
         return set()
-    return {path for path in truth_path.parent.glob("SIM_*.JPG") if path.name in names}
+    return {path for path in truth_path.parent.glob("SIM_*") if path.name in names}
 
 
-def _truth(land: Landscape, frame: LocalFrame, gsd_m: float, cameras: dict[Path, Camera]) -> Record:
+def _truth(
+    land: Landscape, frame: LocalFrame, gsd_m: float, cameras: dict[Path, Camera], bands: list[str]
+) -> Record:
+    places, colours = land.ground_samples()
     return {
         "format": TRUTH_FORMAT,
         "job": "simulate flight",
@@ -179,4 +200,8 @@ def _truth(land: Landscape, frame: LocalFrame, gsd_m: float, cameras: dict[Path,
         "roofs": [roof.tolist() for roof in land.roofs],
         "target_m": land.target_m,
         "targets": [target.tolist() for target in land.targets],
+        "samples": {
+            "places": places.round(3).tolist(),
+            **{band: quantity_of(band, colours).round(4).tolist() for band in bands if band in QUANTITIES},
+        },
     }

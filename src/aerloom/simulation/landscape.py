@@ -57,15 +57,27 @@ class Landscape:
         x, y = ((points[:, :2] + points[:, 2:] * [0.6, 0.8]) / self.texel_m % GRAIN_TEXELS).T
         return sample(self.grain, x, y)
 
+    def ground_samples(self) -> tuple[Array, Array]:
+        """Return (n, 2) places on open ground beside the targets, and the mean colour of a target's area there."""
+        places = np.reshape(self.targets, (-1, 3))[:, :2] + 1.5 * self.target_m
+        corners = np.rint(self.to_texels(places) - (TARGET_TEXELS - 1) / 2).astype(int)
+        colours = [self.texture[y : y + TARGET_TEXELS, x : x + TARGET_TEXELS].mean(axis=(0, 1)) for x, y in corners]
+        return places, np.reshape(colours, (-1, 3))
+
     def fill(self, corners: Array, colour: tuple[int, ...] | Array) -> None:
         points = np.rint(self.to_texels(corners) * 16).astype(np.int32)
         cv2.fillConvexPoly(self.texture, points, np.asarray(colour).tolist(), cv2.LINE_AA, 4)
 
 
 def generate_landscape(
-    size_m: Array, texel_m: float, terrain: Terrain, built_share: float, random: np.random.Generator
+    size_m: Array,
+    texel_m: float,
+    terrain: Terrain,
+    built_share: float,
+    random: np.random.Generator,
+    house_m: float | None = None,
 ) -> Landscape:
-    """`built_share` of the parcels have houses, and the others crops."""
+    """`built_share` of the parcels have houses, 4 to 7 m or `house_m` high, and the others crops."""
     texel_m = max(texel_m, float(np.sqrt(size_m.prod() / MOST_TEXELS)))
     columns, rows = np.ceil(size_m / texel_m).astype(int).tolist()
     grain = grain_noise((GRAIN_TEXELS, GRAIN_TEXELS), random).astype(np.float32) / 128
@@ -77,7 +89,10 @@ def generate_landscape(
     for ends in product(pairwise(borders[0]), pairwise(borders[1])):
         low, high = np.transpose(ends)
         if (np.abs((low + high) / 2 @ axes) < size_m / 2 + PARCEL_M).all():
-            (_build if random.random() < built_share else _plant)(land, low, high, axes, random)
+            if random.random() < built_share:
+                _build(land, low, high, axes, house_m, random)
+            else:
+                _plant(land, low, high, axes, random)
     for direction, lines in enumerate(borders):
         for offset in lines[::2]:
             _lay_road(land, offset, np.roll(axes, -direction, 0), size_m, random)
@@ -114,13 +129,15 @@ def _plant(land: Landscape, low: Array, high: Array, axes: Array, random: np.ran
         _grow_tree(land, (place + [0, 5]) @ axes, random)
 
 
-def _build(land: Landscape, low: Array, high: Array, axes: Array, random: np.random.Generator) -> None:
+def _build(
+    land: Landscape, low: Array, high: Array, axes: Array, house_m: float | None, random: np.random.Generator
+) -> None:
     land.fill(_rectangle(low, high, axes), LAWN)
     turn = float(np.arctan2(axes[0, 1], axes[0, 0]))
     for shares in product((0.28, 0.72), repeat=2):
         place = (low + (high - low) * shares) @ axes
         if random.random() < 0.75:
-            size_m = random.uniform([8, 7, 4], [13, 10, 7])
+            size_m = random.uniform([8, 7, house_m or 4], [13, 10, house_m or 7])
             faces = block(land.terrain.on_ground(place), size_m, turn, random.choice(ROOF_COLOURS), np.array(WALL))
             land.structures += faces
             land.roofs.append(faces[-1].hull)

@@ -8,7 +8,7 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.geometry.camera import Camera
 from aerloom.geometry.lens import Lens, pixels_to_frame
-from aerloom.geometry.sampling import blurred, resized, sample
+from aerloom.geometry.sampling import NodeLattice, blurred, sample
 from aerloom.geometry.windows import Window
 from aerloom.simulation.landscape import Landscape
 from aerloom.simulation.structures import TO_SUN, Crown
@@ -28,21 +28,18 @@ class Sensor:
 
     @classmethod
     def behind(cls, lens: Lens, width: int, height: int) -> "Sensor":
-        nodes = Window(0, 0, width, height).in_blocks(NODE_PX).grown(1)
-        pixels = (np.array(list(nodes.cells())) + 0.5) * NODE_PX - 0.5
-        points = pixels_to_frame(pixels, width, height)
-        rays = np.column_stack([lens.to_rays(points), np.ones(len(points))]).reshape(*nodes.shape, 3)
-        radial = (points**2).sum(axis=1).reshape(nodes.shape) / (lens.half_width**2 + lens.half_height**2)
+        nodes = NodeLattice(Window(0, 0, width, height), NODE_PX).points
+        points = pixels_to_frame(nodes.reshape(-1, 2), width, height)
+        rays = np.column_stack([lens.to_rays(points), np.ones(len(points))]).reshape(*nodes.shape[:2], 3)
+        radial = (points**2).sum(axis=1).reshape(nodes.shape[:2]) / (lens.half_width**2 + lens.half_height**2)
         return cls(width, height, rays, 1 - VIGNETTING * radial)
 
     def at_pixels(self, values: Array) -> Array:
-        full = resized(values.astype(np.float32), (values.shape[0] * NODE_PX, values.shape[1] * NODE_PX))
-        return full[NODE_PX : NODE_PX + self.height, NODE_PX : NODE_PX + self.width]
+        return NodeLattice(Window(0, 0, self.width, self.height), NODE_PX).at_pixels(values)
 
 
-def photograph(
-    land: Landscape, camera: Camera, sensor: Sensor, exposure: float, random: np.random.Generator
-) -> Array:
+def scene_in(land: Landscape, camera: Camera, sensor: Sensor) -> tuple[Array, Array]:
+    """Return the landscape's own colours, and at the sensor's nodes how bright the sun makes them look."""
     directions = sensor.rays @ camera.attitude.T
     slopes = directions[..., :2] / np.maximum(-directions[..., 2:], 0.05)
     places = camera.position[:2] + slopes * camera.position[2]
@@ -53,7 +50,14 @@ def photograph(
         land.texture, sensor.at_pixels(texels[..., 0]), sensor.at_pixels(texels[..., 1]), cv2.INTER_CUBIC
     )
     _draw_structures(picture, land, camera, sensor.at_pixels(directions))
-    light = exposure * sensor.falloff * (1 - SUN_GRADIENT * np.clip(slopes @ TO_SUN[:2] / TO_SUN[2], -2, 2))
+    return picture, 1 - SUN_GRADIENT * np.clip(slopes @ TO_SUN[:2] / TO_SUN[2], -2, 2)
+
+
+def photograph(
+    land: Landscape, camera: Camera, sensor: Sensor, exposure: float, random: np.random.Generator
+) -> Array:
+    picture, sunlight = scene_in(land, camera, sensor)
+    light = exposure * sensor.falloff * sunlight
     picture = cv2.multiply(blurred(picture, 0.5), sensor.at_pixels(np.dstack([light] * 3)), dtype=cv2.CV_8U)
     noise = random.integers(0, 2 * SENSOR_NOISE + 1, picture.shape, np.uint8)
     return cv2.addWeighted(picture, 1, noise, 1, -SENSOR_NOISE)

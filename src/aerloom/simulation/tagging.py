@@ -1,6 +1,6 @@
-"""Writes a picture as a JPEG with the tags of a DJI drone."""
+"""Writes a picture as a JPEG or, with 16 bits, a TIFF with the tags of a DJI drone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -13,7 +13,8 @@ from aerloom.arrays import Array
 SENSOR_WIDTH_MM = 13.2
 XMP = (
     '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
-    '<rdf:Description xmlns:drone-dji="http://www.dji.com/drone-dji/1.0/" {}/></rdf:RDF></x:xmpmeta>'
+    '<rdf:Description xmlns:drone-dji="http://www.dji.com/drone-dji/1.0/" '
+    'xmlns:Camera="http://pix4d.com/camera/1.0/" {}/></rdf:RDF></x:xmpmeta>'
 )
 
 
@@ -25,6 +26,7 @@ class Tags:
     altitude_m: float
     focal: float  # in lengths of the long side
     yaw_pitch_roll_deg: tuple[float, ...]
+    extra: dict[str, object] = field(default_factory=dict)  # more XMP, by prefixed names
 
 
 def write_photo(path: Path, pixels: Array, tags: Tags) -> None:
@@ -41,8 +43,13 @@ def write_photo(path: Path, pixels: Array, tags: Tags) -> None:
     })  # fmt: skip
     exif.get_ifd(IFD.GPSInfo).update(gps_tags(tags.longitude, tags.latitude, tags.altitude_m))
     angles = zip(("Yaw", "Pitch", "Roll"), tags.yaw_pitch_roll_deg, strict=True)
-    xmp = XMP.format(" ".join(f'drone-dji:Gimbal{name}Degree="{angle:+.2f}"' for name, angle in angles))
-    Image.fromarray(pixels).save(path, "JPEG", quality=92, exif=exif, xmp=xmp.encode())
+    values = {f"drone-dji:Gimbal{name}Degree": f"{angle:+.2f}" for name, angle in angles} | tags.extra
+    xmp = XMP.format(" ".join(f'{name}="{value}"' for name, value in values.items())).encode()
+    if pixels.dtype == "uint8":
+        Image.fromarray(pixels).save(path, "JPEG", quality=92, exif=exif, xmp=xmp)
+    else:
+        exif[Base.XMLPacket] = xmp
+        Image.fromarray(pixels).save(path, "TIFF", exif=exif.tobytes())
 
 
 def gps_tags(longitude: float, latitude: float, altitude_m: float) -> dict[int, object]:

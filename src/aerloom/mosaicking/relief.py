@@ -1,0 +1,112 @@
+"""What stands on the ground, as heights above it, fused from the dense matches of many pairs."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import partial
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from aerloom.arrays import Array
+from aerloom.geometry.relief import Relief
+from aerloom.geometry.windows import Canvas, Window
+from aerloom.mosaicking.placement import Placement
+from aerloom.mosaicking.stereo import Eye, choose_pairs, measure_pair
+from aerloom.runtime.workers import Workers
+
+SMALLEST_SIDE_PX, LARGEST_SIDE_PX = 400, 720
+CELL_PX = 1.6
+# Of the flying height: how far past the tie points the search goes, how high at least, and how high at most.
+SPARE_DEPTH, LEAST_HEADROOM, MOST_HEADROOM = 0.04, 0.22, 0.6
+CONTEXT_CELLS = 32
+FILLED_CELLS = 12  # a wider gap, such as water, sinks back to the ground
+ROUGHNESS_CELLS = 2.0  # differences of height up to this are smoothed as noise
+
+
+@dataclass(frozen=True)
+class _Patch:
+    window: Window
+    rises: Array  # float16 cells above the ground; NaN where unknown
+
+
+def with_relief(placements: list[Placement], tie_points: Array, workers: Workers) -> list[Placement]:
+    """The placements are those of one group."""
+    photo_side = np.median(
+        [max(placement.shot.photo.width, placement.shot.photo.height) for placement in placements]
+    )
+    side_px = int(min(np.clip(photo_side / 2.2, SMALLEST_SIDE_PX, LARGEST_SIDE_PX), photo_side))
+    cell_m = CELL_PX * float(np.median([placement.footprint_m for placement in placements])) / side_px
+    eyes = workers.map("Reading for the surface", partial(Eye.of, side_px=side_px), placements)
+    ties = KDTree(tie_points[:, :2])
+
+    def measure(pair: tuple[int, int]) -> _Patch | None:
+        left, right = (eyes[number] for number in pair)
+        middle = (left.placement.outline.mean(axis=0) + right.placement.outline.mean(axis=0)) / 2
+        near = tie_points[ties.query_ball_point(middle, 0.6 * left.placement.footprint_m), 2]
+        return _patch(measure_pair(left, right, _search_range(left.placement, near)), left.placement, cell_m)
+
+    patches_at: dict[tuple[int, int], list[_Patch]] = defaultdict(list)
+    for patch in filter(None, workers.map("Matching densely", measure, sorted(choose_pairs(placements)))):
+        for block in patch.window.in_blocks(Canvas.BLOCK).cells():
+            patches_at[block].append(patch)
+    medians, rises = Canvas(np.nan, np.float32), Canvas(0, np.float32)
+    windows = [Window.of_block(*block, Canvas.BLOCK) for block in patches_at]
+    jobs = list(zip(windows, patches_at.values(), strict=True))
+    for window, values in zip(windows, workers.map("Fusing heights", lambda job: _median(*job), jobs), strict=True):
+        medians.paint(window, values, np.isfinite(values))
+    for window, values in zip(
+        windows, workers.map("Filling the surface", partial(_tidied, medians), windows), strict=True
+    ):
+        rises.paint(window, values * cell_m, np.ones(window.shape, bool))
+    return [replace(placement, relief=Relief(cell_m, rises)) for placement in placements]
+
+
+def _search_range(placement: Placement, tie_heights: Array) -> tuple[float, float]:
+    flying_m, ground = placement.height_m, placement.surface.at(*placement.outline.T)
+    known = np.concatenate([tie_heights, ground])
+    high = max(known.max() + SPARE_DEPTH * flying_m, np.median(known) + LEAST_HEADROOM * flying_m)
+    ceiling = placement.camera.position[2] - (1 - MOST_HEADROOM) * flying_m
+    return float(np.quantile(known, 0.01) - SPARE_DEPTH * flying_m), float(min(high, ceiling))
+
+
+def _patch(points: Array, placement: Placement, cell_m: float) -> _Patch | None:
+    if not len(points):
+        return None
+    columns, rows = np.rint(points[:, 0] / cell_m).astype(int), np.rint(points[:, 1] / -cell_m).astype(int)
+    window = Window(int(columns.min()), int(rows.min()), int(columns.max()) + 1, int(rows.max()) + 1)
+    tops = np.full(window.shape, -np.inf)
+    np.maximum.at(tops.ravel(), (rows - window.top) * window.shape[1] + columns - window.left, points[:, 2])
+    east, south = (
+        np.arange(window.left, window.right) * cell_m,
+        np.arange(window.top, window.bottom)[:, None] * cell_m,
+    )
+    rises = (tops - placement.surface.at(east, -south)) / cell_m
+    return _Patch(window, np.where(tops > -np.inf, rises, np.nan).astype(np.float16))
+
+
+def _median(window: Window, patches: list[_Patch]) -> Array:
+    """Of an even number, the lower middle one: mismatches float, and nothing is seen through a roof."""
+    stack = np.full((*window.shape, len(patches)), np.nan, np.float32)
+    for number, patch in enumerate(patches):
+        shared = window & patch.window
+        stack[(*shared.within(window), number)] = patch.rises[shared.within(patch.window)]
+    stack.sort(axis=2)
+    middles = np.maximum(np.count_nonzero(stack == stack, axis=2, keepdims=True) - 1, 0) // 2
+    return np.take_along_axis(stack, middles, 2)[..., 0]
+
+
+def _tidied(medians: Canvas, window: Window) -> Array:
+    around = window.grown(CONTEXT_CELLS)
+    rises = medians[around]
+    unknown = np.isnan(rises)
+    if unknown.all():
+        return np.zeros(window.shape, np.float32)
+    distances, sources = cv2.distanceTransformWithLabels(
+        unknown.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    rises = rises[~unknown][sources.astype(np.intp) - 1] * np.clip(2 - distances / FILLED_CELLS, 0, 1)
+    # A gap beside a wall is ground that the wall hid, so it takes the lower side's height.
+    rises = np.where(distances > 1.5, cv2.erode(rises, np.ones((7, 7), np.uint8)), rises)
+    rises = cv2.medianBlur(cv2.medianBlur(rises, 5), 3)
+    return cv2.bilateralFilter(rises, 9, ROUGHNESS_CELLS, 3)[window.within(around)]

@@ -1,0 +1,221 @@
+"""Settles the options against the photos' tags and the other files, so that a mistake costs no waiting."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pyproj import CRS
+
+from aerloom.errors import InputError
+from aerloom.formats.exports import CONTAINERS, Container
+from aerloom.formats.tile_codecs import TileCodec
+from aerloom.geometry.grid import parse_crs, require_crs_covers
+from aerloom.mosaicking.captures import MULTISPECTRAL, SENSORS, VISIBLE, Batch
+from aerloom.mosaicking.cropping import Boundary
+from aerloom.mosaicking.indices import Index, choose_indices
+from aerloom.mosaicking.intake import Intake, choose_batches, take_in
+from aerloom.mosaicking.references import References, read_references
+from aerloom.mosaicking.reflectance import Reflectances, calibrated, read_panel
+from aerloom.mosaicking.resolution import require_sensible_gsd
+from aerloom.mosaicking.vectors import LAYERS
+from aerloom.runtime.outputs import report_paths, require_no_input, require_writable
+
+if TYPE_CHECKING:
+    from aerloom.mosaicking.basemap import Basemap
+
+PathLike = str | os.PathLike[str]
+Words = str | Sequence[str]
+
+SURFACES = ("sparse", "dense")
+FOOTPRINT_REACH_M = 1000  # how far from its fix a photo may show the ground
+
+
+@dataclass(frozen=True)
+class Options:
+    """See `mosaic`."""
+
+    gsd: float | None
+    crs: str | int | CRS | None
+    compress: str | None
+    gcp: PathLike | None
+    checkpoints: Words
+    geo: PathLike | Iterable[PathLike] | None
+    basemap: PathLike | None
+    surface: str | None
+    dsm: PathLike | None
+    sensor: str | None
+    bands: Words
+    index: Words
+    panel: PathLike | None
+    panel_reflectance: Reflectances | None
+    boundary: PathLike | None
+    masks: PathLike | None
+    geojson: bool
+    overwrite: bool
+
+
+@dataclass(frozen=True)
+class MapRequest:
+    batch: Batch
+    codec: TileCodec
+    container: Container | None  # None for a GeoTIFF
+    paths: list[Path]  # the map, its record and its report
+    indices: dict[Path, Index]
+
+
+@dataclass(frozen=True)
+class Request:
+    intake: Intake
+    references: References
+    basemap: "Basemap | None"
+    boundary: Boundary | None
+    maps: list[MapRequest]  # the main one first
+    gsd_m: float | None
+    crs: CRS | None  # None for the flight's UTM zone
+    dense: bool
+    dsm: Path | None
+    vectors: list[Path]
+
+    def outputs(self, maps: Iterable[MapRequest]) -> list[Path]:
+        paths = [path for wanted in maps for path in (*wanted.paths, *wanted.indices)]
+        main, is_located = self.maps[0], self.references.frame or self.basemap
+        sidecars = main.container.sidecars(main.paths[0]) if main.container and is_located else []
+        return [*paths, *sidecars, *self.vectors, *filter(None, [self.dsm])]
+
+
+def settle(inputs: PathLike | Iterable[PathLike], output: Path, options: Options) -> Request:
+    paths = report_paths(output, "a map", (".tif", ".tiff", *CONTAINERS))
+    require_writable(paths, options.overwrite)
+    gcp, basemap_path, dsm, panel_path, boundary_path, masks = (
+        None if path is None else Path(path)
+        for path in (options.gcp, options.basemap, options.dsm, options.panel, options.boundary, options.masks)
+    )
+    geo, panel = _paths(options.geo or ()), read_panel(panel_path, options.panel_reflectance)
+    others = [
+        *geo,
+        *filter(None, [gcp, basemap_path, boundary_path]),
+        *(file.path for file in (panel.files if panel else ())),
+    ]
+    intake = take_in(_paths(inputs), masks, others)
+    batches, intake = _batches(intake, _one_of("sensor", options.sensor, SENSORS), _words(options.bands))
+    if panel and all(batch.sensor != MULTISPECTRAL for batch in batches):
+        raise InputError(
+            "--panel calibrates multispectral photos, and these are none; name their bands with --bands."
+        )
+    batches = [calibrated(batch, panel) if batch.sensor == MULTISPECTRAL else batch for batch in batches]
+    batches, references = read_references(
+        batches, intake, geo, gcp, _words(options.checkpoints), bool(basemap_path)
+    )
+
+    container = CONTAINERS.get(output.suffix.lower())
+    request = Request(
+        intake,
+        references,
+        _open_basemap(basemap_path) if basemap_path else None,
+        Boundary.read(boundary_path) if boundary_path else None,
+        _maps(batches, paths, container, options),
+        options.gsd,
+        _crs(options.crs, container, output),
+        (_one_of("surface", options.surface, SURFACES) or ("dense" if dsm else "sparse")) == "dense",
+        dsm and report_paths(dsm)[0],
+        [output.with_suffix(f".{layer}.geojson") for layer in LAYERS] if options.geojson else [],
+    )
+    _require_place(request, output)
+    require_writable(request.outputs(request.maps), options.overwrite)
+    require_no_input(
+        request.outputs(request.maps),
+        [*intake.names, *others, *filter(None, (photo.mask for photo in intake.photos))],
+    )
+    return request
+
+
+def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+
+
+def _words(given: Words) -> list[str]:
+    texts = [given] if isinstance(given, str) else given
+    return [word.strip() for text in texts for word in re.split("[,;]", text) if word.strip()]
+
+
+def _one_of(option: str, name: str | None, names: Sequence[str]) -> str | None:
+    if name is not None and name.lower() not in names:
+        raise InputError(f"--{option} must be one of {', '.join(names)}, not {name}.")
+    return name and name.lower()
+
+
+def _batches(intake: Intake, sensor: str | None, names: list[str]) -> tuple[list[Batch], Intake]:
+    batches, intake = choose_batches(intake, sensor)
+    if not names:
+        return batches, intake
+    # Without a multispectral camera, the names are those of a converted colour camera's channels.
+    named = next((batch for batch in batches if batch.sensor == MULTISPECTRAL), batches[0])
+    if len(names) != named.bands:
+        raise InputError(f"--bands gives {len(names)} names, and the photos have {named.bands} bands.")
+    renamed = replace(named, sensor=sensor or MULTISPECTRAL, band_names=tuple(names))
+    return [renamed if batch is named else batch for batch in batches], intake
+
+
+def _open_basemap(path: Path) -> "Basemap":
+    from aerloom.mosaicking.basemap import Basemap  # registration takes a tenth of a second to import
+
+    return Basemap.open(path)
+
+
+def _maps(
+    batches: list[Batch], paths: list[Path], container: Container | None, options: Options
+) -> list[MapRequest]:
+    output, main = paths[0], batches[0]
+    if container and (main.sensor != VISIBLE or main.dtype != "uint8"):
+        raise InputError(
+            f"{output.suffix} holds 8-bit colour, and would lose this {main.sensor} map's values; use .tif."
+        )
+    if container and options.compress:
+        raise InputError(f"--compress is for GeoTIFFs, and {output} is none.")
+    indices, maps = choose_indices(_words(options.index), batches), []
+    for batch in batches:
+        own = {output.with_suffix(f".{index.name}.tif"): index for index in indices if index.batch is batch}
+        compress = options.compress
+        if batch is main:
+            # An index of a JPEG would show its blocks.
+            compress = "zstd" if container else compress or ("deflate" if own else None)
+        elif compress and compress.lower() == "jpeg":
+            compress = None
+        codec = TileCodec.choose(compress, batch.bands, batch.dtype)
+        own_paths = paths if batch is main else report_paths(output.with_suffix(f".{batch.sensor}.tif"))
+        maps.append(MapRequest(batch, codec, container if batch is main else None, own_paths, own))
+    return maps
+
+
+def _crs(asked: str | int | CRS | None, container: Container | None, output: Path) -> CRS | None:
+    crs, fixed = (
+        None if name is None else parse_crs(name) for name in (asked, container.crs if container else None)
+    )
+    if crs and fixed and crs != fixed:
+        raise InputError(f"{output.suffix} is always in {fixed.to_string()}; leave out --crs.")
+    return crs or fixed
+
+
+def _require_place(request: Request, output: Path) -> None:
+    references, container = request.references, request.maps[0].container
+    require_sensible_gsd(request.gsd_m, references.positions)
+    if references.frame and request.crs:
+        require_crs_covers(request.crs, references.frame)
+    if references.frame and request.boundary and len(references.positions):
+        request.boundary.narrow(references.positions, references.frame, FOOTPRINT_REACH_M)
+    needs = {
+        output.suffix: container and not container.world_suffix,
+        "--gsd": request.gsd_m,
+        "--crs": request.crs,
+        "--dsm": request.dsm,
+        "--boundary": request.boundary,
+        "--geojson": request.vectors,
+    }
+    if not (references.frame or request.basemap) and (need := next(filter(needs.get, needs), None)):
+        raise InputError(
+            f"{need} needs to know where the flight was, and the photos have no GPS positions; "
+            "use the camera's original files, or add --geo, --gcp or --basemap."
+        )

@@ -1,0 +1,116 @@
+"""Measures the height at every few pixels that two photos share, by semi-global matching (Hirschmüller 2008)."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from aerloom.arrays import Array
+from aerloom.geometry.sampling import NodeLattice, resized, sample
+from aerloom.geometry.windows import Window
+from aerloom.mosaicking.neighbours import Pairs
+from aerloom.mosaicking.placement import Placement
+
+BEST_BASE, SHORTEST_BASE, LONGEST_BASE = 0.22, 0.05, 0.6  # in footprints
+CANDIDATES = 16
+BLOCK_PX, SLOPE_PENALTY, STEP_PENALTY = 5, 200, 1000
+MOST_DISPARITIES = 256
+NODE_PX = 8
+STEEPEST_RAY = 1.6
+
+
+@dataclass(frozen=True)
+class Eye:
+    placement: Placement
+    grey: Array  # uint8
+
+    @classmethod
+    def of(cls, placement: Placement, side_px: int) -> "Eye":
+        grey, photo = placement.shot.grey(side_px), placement.shot.photo
+        zoom = side_px / max(photo.width, photo.height)
+        grey = resized(grey, (round(photo.height * zoom), round(photo.width * zoom)), cv2.INTER_AREA)
+        # The matcher compares slopes of brightness, so both photos need the same contrast.
+        mean, spread = cv2.meanStdDev(grey)
+        return cls(
+            placement, ((grey - mean.item()) * (45 / (spread.item() + 1e-3)) + 128).clip(0, 255).astype(np.uint8)
+        )
+
+    def bounds(self, axes: Array) -> Array:
+        """Return the least and the greatest x and y of the photo's rays, in other axes."""
+        camera = self.placement.camera
+        rays = camera.directions(camera.lens.outline()) @ axes.T
+        slopes = (rays[:, :2] / np.maximum(rays[:, 2:], 0.1)).clip(-STEEPEST_RAY, STEEPEST_RAY)
+        return np.array([slopes.min(axis=0), slopes.max(axis=0)])
+
+    def rectified(self, axes: Array, focal_px: float, window: Window) -> tuple[Array, Array]:
+        """Return what a pinhole camera with these axes would see from here, and where it sees the photo."""
+        lattice, placement = NodeLattice(window, NODE_PX), self.placement
+        rays = lattice.points / focal_px @ axes[:2] + axes[2]
+        x, y, margin = placement.in_frame(*np.moveaxis(placement.camera.position + rays, 2, 0))
+        (height, width), lens = self.grey.shape, placement.camera.lens
+        columns, rows = (
+            (x / (2 * lens.half_width) + 0.5) * width - 0.5,
+            (y / (2 * lens.half_height) + 0.5) * height - 0.5,
+        )
+        return sample(self.grey, lattice.at_pixels(columns), lattice.at_pixels(rows)), lattice.at_pixels(margin) > 0
+
+
+def choose_pairs(placements: list[Placement]) -> Pairs:
+    """Give each photo its best partner, and the best at right angles to that, which sees past other walls."""
+    places = np.array([placement.camera.position for placement in placements])
+    centres = np.array([placement.outline.mean(axis=0) for placement in placements])
+    pairs = set()
+    for number, near in enumerate(KDTree(centres).query(centres, range(1, min(CANDIDATES, len(places)) + 1))[1]):
+        footprint_m, steps = placements[number].footprint_m, places[near] - places[number]
+        bases = np.hypot(*steps[:, :2].T) / footprint_m
+        apart = np.hypot(*(centres[near] - centres[number]).T) / footprint_m
+        faults = np.abs(np.log(bases / BEST_BASE + 1e-9)) + np.maximum(apart - bases, 0)
+        suits = (
+            (bases > SHORTEST_BASE)
+            & (np.maximum(bases, apart) < LONGEST_BASE)
+            & (abs(steps[:, 2]) < bases * footprint_m)
+        )
+        for _ in range(2):
+            if suits.any():
+                best = np.where(suits, faults, np.inf).argmin()
+                pairs.add((min(number, int(near[best])), max(number, int(near[best]))))
+                suits &= np.abs(steps[:, :2] @ steps[best, :2]) < 0.7 * bases * bases[best] * footprint_m**2
+    return pairs
+
+
+def measure_pair(left: Eye, right: Eye, heights: tuple[float, float]) -> Array:
+    """Return (n, 3) points between two heights."""
+    origin = left.placement.camera.position
+    base = right.placement.camera.position - origin
+    base_m = float(np.linalg.norm(base))
+    sideways = np.cross([0, 0, -1], base)
+    sideways /= np.linalg.norm(sideways)
+    axes = np.array([base / base_m, sideways, np.cross(base / base_m, sideways)])
+    focal_px = left.placement.camera.lens.focal * max(left.grey.shape)
+
+    ours, theirs = (eye.bounds(axes) * focal_px for eye in (left, right))
+    # Where the base climbs, level ground lies at a slant to it, and its disparity changes along the rows.
+    sinking = -(ours[:, 0] / focal_px * axes[0, 2] + axes[2, 2])
+    disparities = np.outer(focal_px * base_m / (origin[2] - np.array(heights)), sinking)
+    least = int(max(disparities.min(), 1))
+    count = min(-(-int(disparities.max() - least + 2) // 16) * 16, MOST_DISPARITIES)
+    low, high = np.maximum(ours[0], theirs[0] + [least, 0]), np.minimum(ours[1], theirs[1] + [least + count, 0])
+    if count <= 0 or (high - low).min() < 4 * BLOCK_PX:
+        return np.empty((0, 3))
+    # The matcher gives nothing for the first `count` columns.
+    window = Window(int(low[0]) - count, int(low[1]), int(high[0]), int(high[1]))
+    first, first_seen = left.rectified(axes, focal_px, window)
+    second, second_seen = right.rectified(
+        axes, focal_px, Window(window.left - least, window.top, window.right - least, window.bottom)
+    )
+    matcher = cv2.StereoSGBM.create(
+        0, count, BLOCK_PX, SLOPE_PENALTY, STEP_PENALTY, 1, 31, 10, 120, 1, cv2.STEREO_SGBM_MODE_SGBM_3WAY
+    )
+    sixteenths: Array = matcher.compute(first, second)
+
+    rows, columns = np.nonzero(first_seen & (sixteenths > 0) & (sixteenths < 16 * (count - 1)))
+    found = sixteenths[rows, columns]
+    seen = second_seen[rows, columns - found // 16]
+    rays = np.column_stack([columns[seen] + window.left, rows[seen] + window.top, np.full(seen.sum(), focal_px)])
+    return origin + (rays * (base_m / (found[seen] / 16 + least))[:, None]) @ axes
