@@ -59,6 +59,12 @@ class Lens:
             pull_x, pull_y = tangential_pull(self.p1, self.p2, ray_x, ray_y, ray_x**2 + ray_y**2)
         return np.column_stack([ray_x, ray_y])
 
+    def to_pixels(self, x: Array, y: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+        """Take points of the frame to the columns and rows of a copy of the photo that has this shape."""
+        return (x / (2 * self.half_width) + 0.5) * shape[1] - 0.5, (y / (2 * self.half_height) + 0.5) * shape[
+            0
+        ] - 0.5
+
     def outline(self, points_per_side: int = 6) -> Array:
         """Return points along the frame's border, clockwise from the top left."""
         corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * [self.half_width, self.half_height]

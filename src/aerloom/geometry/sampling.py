@@ -83,3 +83,10 @@ def blurred(image: Array, sigma: float) -> Array:
 def local_mean(values: Array, weights: Array, sigma: float, doubt: float = 1e-4) -> Array:
     """Return the weighted mean of (h, w, bands) values around each pixel. It fades to 0 where weights do."""
     return blurred(values * weights[..., None], sigma) / (blurred(weights, sigma) + doubt)[..., None]
+
+
+def nearest_known(values: Array, known: Array) -> tuple[Array, Array]:
+    """Return each pixel's nearest known value, and how far away that is."""
+    unknown = (~known).view(np.uint8)
+    distances, labels = cv2.distanceTransformWithLabels(unknown, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
+    return values[known][labels.astype(np.intp) - 1], distances

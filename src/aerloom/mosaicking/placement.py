@@ -15,7 +15,7 @@ from aerloom.mosaicking.shots import Shot
 FARTHEST = 2.0  # heights from the nadir; ground seen at a flatter angle is too smeared and hidden to map
 RIM = 0.004  # of the frame; cameras often leave a line of bad pixels there
 # Roofs are taken a little too wide. Their edges are then drawn by the photo, which has them straight.
-EAVES_CELLS = 2
+EAVES_CELLS = 1
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from aerloom.arrays import Array
+from aerloom.geometry.cuts import touching
 from aerloom.geometry.relief import Relief
+from aerloom.geometry.sampling import nearest_known
 from aerloom.geometry.windows import Canvas, Window
+from aerloom.mosaicking.carving import carved
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.stereo import Eye, choose_pairs, measure_pair
 from aerloom.runtime.workers import Workers
@@ -19,8 +22,10 @@ SMALLEST_SIDE_PX, LARGEST_SIDE_PX = 400, 720
 CELL_PX = 1.6
 # Of the flying height: how far past the tie points the search goes, how high at least, and how high at most.
 SPARE_DEPTH, LEAST_HEADROOM, MOST_HEADROOM = 0.04, 0.22, 0.6
-CONTEXT_CELLS = 32
+CONTEXT_CELLS = 24
+CARVING_PHOTOS = 8
 FILLED_CELLS = 12  # a wider gap, such as water, sinks back to the ground
+AGREEING_CELLS = 3.0
 ROUGHNESS_CELLS = 2.0  # differences of height up to this are smoothed as noise
 
 
@@ -50,14 +55,23 @@ def with_relief(placements: list[Placement], tie_points: Array, workers: Workers
     for patch in filter(None, workers.map("Matching densely", measure, sorted(choose_pairs(placements)))):
         for block in patch.window.in_blocks(Canvas.BLOCK).cells():
             patches_at[block].append(patch)
-    medians, rises = Canvas(np.nan, np.float32), Canvas(0, np.float32)
+    fused, rises = Canvas(np.nan, np.float32), Canvas(0, np.float32)
     windows = [Window.of_block(*block, Canvas.BLOCK) for block in patches_at]
     jobs = list(zip(windows, patches_at.values(), strict=True))
-    for window, values in zip(windows, workers.map("Fusing heights", lambda job: _median(*job), jobs), strict=True):
-        medians.paint(window, values, np.isfinite(values))
-    for window, values in zip(
-        windows, workers.map("Filling the surface", partial(_tidied, medians), windows), strict=True
-    ):
+    for window, values in zip(windows, workers.map("Fusing heights", lambda job: _fused(*job), jobs), strict=True):
+        fused.paint(window, values, np.isfinite(values))
+    middles = KDTree([placement.outline.mean(axis=0) for placement in placements])
+
+    def finish(window: Window) -> Array:
+        around = window.grown(CONTEXT_CELLS)
+        near = middles.query(
+            window.corners.mean(axis=0) * [cell_m, -cell_m], range(1, min(CARVING_PHOTOS, len(eyes)) + 1)
+        )[1]
+        return carved(_tidied(fused[around]), around, cell_m, [eyes[number] for number in near])[
+            window.within(around)
+        ]
+
+    for window, values in zip(windows, workers.map("Straightening walls", finish, windows), strict=True):
         rises.paint(window, values * cell_m, np.ones(window.shape, bool))
     return [replace(placement, relief=Relief(cell_m, rises)) for placement in placements]
 
@@ -85,28 +99,30 @@ def _patch(points: Array, placement: Placement, cell_m: float) -> _Patch | None:
     return _Patch(window, np.where(tops > -np.inf, rises, np.nan).astype(np.float16))
 
 
-def _median(window: Window, patches: list[_Patch]) -> Array:
-    """Of an even number, the lower middle one: mismatches float, and nothing is seen through a roof."""
-    stack = np.full((*window.shape, len(patches)), np.nan, np.float32)
-    for number, patch in enumerate(patches):
+def _fused(window: Window, patches: list[_Patch]) -> Array:
+    """Take the highest value that pairs agree on, since nothing is seen through a roof."""
+    stack = np.full((len(patches), *window.shape), np.nan, np.float32)
+    for layer, patch in zip(stack, patches, strict=True):
         shared = window & patch.window
-        stack[(*shared.within(window), number)] = patch.rises[shared.within(patch.window)]
-    stack.sort(axis=2)
-    middles = np.maximum(np.count_nonzero(stack == stack, axis=2, keepdims=True) - 1, 0) // 2
-    return np.take_along_axis(stack, middles, 2)[..., 0]
+        layer[shared.within(window)] = patch.rises[shared.within(patch.window)]
+    stack.sort(axis=0)
+    stack = stack[: max(np.isfinite(stack).any(axis=(1, 2)).sum(), 1)]
+    support = np.array([(np.abs(stack - layer) < AGREEING_CELLS).sum(axis=0, dtype=np.uint8) for layer in stack])
+    most = support.max(axis=0)
+    highest = np.where(support >= np.maximum(0.6 * most, np.minimum(most, 2)), stack, -np.inf).max(axis=0)
+    agreeing = np.abs(stack - highest) < 1.5 * AGREEING_CELLS
+    with np.errstate(invalid="ignore"):
+        rises = np.where(agreeing, stack, 0).sum(axis=0) / agreeing.sum(axis=0, dtype=np.float32)
+    # Where other pairs could have confirmed a lone value and did not, it is believed only on the ground.
+    is_doubted = (most < 2) & touching(most >= 2, FILLED_CELLS) & (np.abs(rises) > AGREEING_CELLS)
+    return np.where(is_doubted, np.nan, rises)
 
 
-def _tidied(medians: Canvas, window: Window) -> Array:
-    around = window.grown(CONTEXT_CELLS)
-    rises = medians[around]
-    unknown = np.isnan(rises)
-    if unknown.all():
-        return np.zeros(window.shape, np.float32)
-    distances, sources = cv2.distanceTransformWithLabels(
-        unknown.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    rises = rises[~unknown][sources.astype(np.intp) - 1] * np.clip(2 - distances / FILLED_CELLS, 0, 1)
+def _tidied(rises: Array) -> Array:
+    if np.isnan(rises).all():
+        return np.zeros_like(rises)
+    rises, distances = nearest_known(rises, np.isfinite(rises))
+    rises *= np.clip(2 - distances / FILLED_CELLS, 0, 1)
     # A gap beside a wall is ground that the wall hid, so it takes the lower side's height.
     rises = np.where(distances > 1.5, cv2.erode(rises, np.ones((7, 7), np.uint8)), rises)
-    rises = cv2.medianBlur(cv2.medianBlur(rises, 5), 3)
-    return cv2.bilateralFilter(rises, 9, ROUGHNESS_CELLS, 3)[window.within(around)]
+    return cv2.bilateralFilter(cv2.medianBlur(rises, 5), 9, ROUGHNESS_CELLS, 3)

@@ -64,9 +64,9 @@ class Shot:
             pixel = warp.to_reference(pixel)
         return pixels_to_frame(pixel, self.photo.width, self.photo.height)
 
-    def grey(self, side_px: int) -> Array:
-        """Return the photo's brightness, with a long side of about `side_px` or more."""
-        return to_grey(decode(self.photo, _shrink_near(self.photo, side_px)))
+    def near_size(self, side_px: int) -> Array:
+        """Decode the photo with a long side of about `side_px` or more."""
+        return decode(self.photo, _shrink_near(self.photo, side_px))
 
 
 def look_at_photos(captures: list[Capture], workers: Workers) -> tuple[list[Shot], dict[Path, str]]:
@@ -99,7 +99,7 @@ def look_at_photos(captures: list[Capture], workers: Workers) -> tuple[list[Shot
 def thorough_keypoints(shot: Shot) -> Keypoints:
     """Find more keypoints, at several scales, for photos that the usual ones did not link."""
     sides = [round(shot.side_px * zoom) for zoom in THOROUGH_ZOOMS]
-    return _usable(find_keypoints(shot.grey(sides[0]), sides, THOROUGH_KEYPOINTS), shot.clearance)
+    return _usable(find_keypoints(to_grey(shot.near_size(sides[0])), sides, THOROUGH_KEYPOINTS), shot.clearance)
 
 
 def _look_at(capture: Capture, side_px: int, count: int, rigs: "Rigs | None") -> Shot | str:

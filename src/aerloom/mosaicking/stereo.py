@@ -9,14 +9,16 @@ from scipy.spatial import KDTree
 from aerloom.arrays import Array
 from aerloom.geometry.sampling import NodeLattice, resized, sample
 from aerloom.geometry.windows import Window
+from aerloom.matching.keypoints import to_grey
 from aerloom.mosaicking.neighbours import Pairs
 from aerloom.mosaicking.placement import Placement
 
 BEST_BASE, SHORTEST_BASE, LONGEST_BASE = 0.22, 0.05, 0.6  # in footprints
-CANDIDATES = 16
+CANDIDATES, PARTNERS = 24, 4
 BLOCK_PX, SLOPE_PENALTY, STEP_PENALTY = 5, 200, 1000
 MOST_DISPARITIES = 256
 NODE_PX = 8
+CONTRAST, DARK = 45, 20
 STEEPEST_RAY = 1.6
 
 
@@ -24,17 +26,24 @@ STEEPEST_RAY = 1.6
 class Eye:
     placement: Placement
     grey: Array  # uint8
+    colours: Array  # uint8 (rows, columns, bands); the grey again for other than 8-bit photos
 
     @classmethod
     def of(cls, placement: Placement, side_px: int) -> "Eye":
-        grey, photo = placement.shot.grey(side_px), placement.shot.photo
+        photo = placement.shot.photo
         zoom = side_px / max(photo.width, photo.height)
-        grey = resized(grey, (round(photo.height * zoom), round(photo.width * zoom)), cv2.INTER_AREA)
+        shape = round(photo.height * zoom), round(photo.width * zoom)
+        pixels = resized(placement.shot.near_size(side_px), shape, cv2.INTER_AREA)
         # The matcher compares slopes of brightness, so both photos need the same contrast.
-        mean, spread = cv2.meanStdDev(grey)
-        return cls(
-            placement, ((grey - mean.item()) * (45 / (spread.item() + 1e-3)) + 128).clip(0, 255).astype(np.uint8)
-        )
+        grey = to_grey(pixels)
+        grey = ((grey - grey.mean()) * (CONTRAST / (grey.std() + 1e-3)) + 128).clip(0, 255).astype(np.uint8)
+        return cls(placement, grey, pixels if pixels.dtype == np.uint8 else grey[..., None])
+
+    def colours_at(self, east: Array, north: Array, up: Array) -> tuple[Array, Array]:
+        """Return the logarithms of what the photo shows at some points, and which of them lie in it."""
+        x, y, margin = self.placement.in_frame(east, north, up)
+        colours = sample(self.colours, *self.placement.camera.lens.to_pixels(x, y, self.grey.shape))
+        return np.log(colours + np.float32(DARK)), margin > 0
 
     def bounds(self, axes: Array) -> Array:
         """Return the least and the greatest x and y of the photo's rays, in other axes."""
@@ -48,16 +57,12 @@ class Eye:
         lattice, placement = NodeLattice(window, NODE_PX), self.placement
         rays = lattice.points / focal_px @ axes[:2] + axes[2]
         x, y, margin = placement.in_frame(*np.moveaxis(placement.camera.position + rays, 2, 0))
-        (height, width), lens = self.grey.shape, placement.camera.lens
-        columns, rows = (
-            (x / (2 * lens.half_width) + 0.5) * width - 0.5,
-            (y / (2 * lens.half_height) + 0.5) * height - 0.5,
-        )
+        columns, rows = placement.camera.lens.to_pixels(x, y, self.grey.shape)
         return sample(self.grey, lattice.at_pixels(columns), lattice.at_pixels(rows)), lattice.at_pixels(margin) > 0
 
 
 def choose_pairs(placements: list[Placement]) -> Pairs:
-    """Give each photo its best partner, and the best at right angles to that, which sees past other walls."""
+    """Give each photo the best partner in each direction, since each pair sees past other walls."""
     places = np.array([placement.camera.position for placement in placements])
     centres = np.array([placement.outline.mean(axis=0) for placement in placements])
     pairs = set()
@@ -71,11 +76,11 @@ def choose_pairs(placements: list[Placement]) -> Pairs:
             & (np.maximum(bases, apart) < LONGEST_BASE)
             & (abs(steps[:, 2]) < bases * footprint_m)
         )
-        for _ in range(2):
+        for _ in range(PARTNERS):
             if suits.any():
                 best = np.where(suits, faults, np.inf).argmin()
                 pairs.add((min(number, int(near[best])), max(number, int(near[best]))))
-                suits &= np.abs(steps[:, :2] @ steps[best, :2]) < 0.7 * bases * bases[best] * footprint_m**2
+                suits &= steps[:, :2] @ steps[best, :2] < 0.7 * bases * bases[best] * footprint_m**2
     return pairs
 
 

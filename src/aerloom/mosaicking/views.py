@@ -46,14 +46,15 @@ class View:
     pixels: Array  # (rows, columns, bands), of the photo's type
     cost: Array  # how poorly the photo sees each cell, or UNSEEN
     levels: Levels
+    hidden: Array | None  # the cells that something stands in front of
 
     def look(self, window: Window) -> Array:
         return self.levels.of(self.pixels[window.within(self.window)])
 
     @property
     def inside(self) -> Array:
-        """The cells that lie well inside the photo."""
-        return self.cost < EDGE_COST
+        """The cells that lie well inside the photo, and in its sight."""
+        return self.cost < EDGE_COST if self.hidden is None else (self.cost < EDGE_COST) & ~self.hidden
 
 
 def project_views(placements: list[Placement], sensor: str, workers: Workers) -> tuple[Lattice, list[View]]:
@@ -69,12 +70,8 @@ def _project(placement: Placement, lattice: Lattice, usual_gsd_m: float, levels:
     east = np.arange(window.left, window.right) * lattice.cell_m
     south = np.arange(window.top, window.bottom)[:, None] * lattice.cell_m
     x, y, margin, obliqueness = placement.look(east, -south)
-    height, width = placement.shot.thumbnail.shape[:2]
     lens = placement.camera.lens
-    columns, rows = (
-        (x / (2 * lens.half_width) + 0.5) * width - 0.5,
-        (y / (2 * lens.half_height) + 0.5) * height - 0.5,
-    )
+    columns, rows = lens.to_pixels(x, y, placement.shot.thumbnail.shape)
 
     # Straight down shows the least lean, and the middle of the frame the least blur and vignetting.
     cost = 0.6 * obliqueness + 0.4 / lens.focal * np.sqrt(x * x + y * y)
@@ -82,6 +79,7 @@ def _project(placement: Placement, lattice: Lattice, usual_gsd_m: float, levels:
     cost += min(BLUR_COST * max(placement.blur - UNNOTICED_BLUR, 0), 1)
     margin_cells = margin * (placement.footprint_m / lattice.cell_m)
     cost += np.where(margin_cells < 1.5, EDGE_COST * (3 - margin_cells), 0.1 * np.maximum(6 - margin_cells, 0))
+    hidden = None
     if placement.relief:
         eye = np.append(
             lattice.to_cells(placement.camera.position[:2]) - [window.left, window.top],
@@ -91,4 +89,4 @@ def _project(placement: Placement, lattice: Lattice, usual_gsd_m: float, levels:
         # Beside hidden ground the photos would be mixed, and what hides it would show through.
         cost += HIDDEN_COST * (hidden.astype(np.float32) + touching(hidden, 2))
     cost[margin_cells < -OVERHANG_CELLS] = UNSEEN
-    return View(placement, window, sample(placement.shot.thumbnail, columns, rows), cost, levels)
+    return View(placement, window, sample(placement.shot.thumbnail, columns, rows), cost, levels, hidden)

@@ -12,6 +12,7 @@ from aerloom.reporting.records import Record
 from aerloom.simulation.accuracy import pixels_of, well_seen
 
 REACH_PX = 16
+BRIGHTNESS_WEIGHT, CLEAR_DIFFERENCE = 0.25, 0.18
 STRETCH_PX = 6  # of an edge that give one measurement
 
 
@@ -52,13 +53,17 @@ def _edge(picture: Array, start: complex, end: complex, middle: complex) -> tupl
     along = along[: len(along) // STRETCH_PX * STRETCH_PX]
     places = start + along[:, None] * way + np.arange(-REACH_PX, REACH_PX + 1) * outwards
     profiles = sample(picture, places.real, places.imag).reshape(-1, STRETCH_PX, places.shape[1], 3).mean(axis=1)
-    steps = np.linalg.norm(profiles[:, 2:] - profiles[:, :-2], axis=2)
-    # The roof ends at the first clear step from the inside, though a wall's foot may make a larger one.
-    is_peak = (steps[:, 1:-1] >= np.maximum(steps[:, :-2], steps[:, 2:])) & (
-        steps[:, 1:-1] > np.minimum(0.6 * steps.max(axis=1, keepdims=True), 25)
-    )
-    each, first = np.arange(len(steps)), is_peak.argmax(axis=1) + 1
-    offsets = first + vertex(*(steps[each, first + side] for side in (-1, 0, 1))) + 1 - REACH_PX
+    # Hue tells a roof from a wall of its own brightness, and the roof's grain hardly changes it.
+    logs = np.log(profiles + 4)
+    logs -= (1 - BRIGHTNESS_WEIGHT) * logs.mean(axis=2, keepdims=True)
+    unlike = np.linalg.norm(logs - np.median(logs[:, :4], axis=(0, 1)), axis=2)
+    # The roof ends where the picture stops looking like it, though a wall's foot may make a larger step.
+    foreign = np.minimum(unlike / CLEAR_DIFFERENCE, 1) ** 2 - 0.5
+    rough = foreign.cumsum(axis=1)[:, : REACH_PX + 8].argmin(axis=1)
+    steps = unlike[:, 2:] - unlike[:, :-2]
+    is_near = np.abs(np.arange(1, steps.shape[1] - 1) - rough[:, None] - 0.5) < 2.5
+    each, first = np.arange(len(steps)), np.where(is_near, steps[:, 1:-1], -np.inf).argmax(axis=1) + 1
+    offsets = first + vertex(*(steps[each, first + side] for side in (-1, 0, 1))).clip(-1, 1) + 1 - REACH_PX
     at = along.reshape(-1, STRETCH_PX).mean(axis=1)
     slope, offset = np.polyfit(at, offsets, 1)
     return start + offset * outwards, way + slope * outwards, float(np.std(offsets - slope * at))
