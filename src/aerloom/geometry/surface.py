@@ -57,7 +57,7 @@ def fit_surface(points: Array, weights: Array, footprint_m: float, noise_m: floa
     to_cells, shape, cell_m = _grid_around(points[:, :2], footprint_m)
     columns, rows = to_cells[:, :2] @ points[:, :2].T + to_cells[:, 2:]
     cells = np.rint(rows).astype(int) * shape[1] + np.rint(columns).astype(int)
-    plane = _fit_plane(np.column_stack([columns, rows, np.ones(len(rows))]), points[:, 2], noise_m)
+    plane = fit_plane(np.column_stack([columns, rows, np.ones(len(rows))]), points[:, 2], noise_m)
     heights = (plane[0] * np.arange(shape[1]) + plane[1] * np.arange(shape[0])[:, None] + plane[2]).astype(
         np.float32
     )
@@ -84,7 +84,7 @@ def _grid_around(places: Array, footprint_m: float) -> tuple[Array, tuple[int, i
     return np.column_stack([axes, -low]) / cell_m, (rows, columns), cell_m
 
 
-def _fit_plane(design: Array, heights: Array, noise_m: float) -> Array:
+def fit_plane(design: Array, heights: Array, noise_m: float) -> Array:
     misses = heights - np.median(heights)
     for _ in range(4):
         weighted = design.T * cauchy_weights(misses, 2 * sigma_of(misses, 1) + noise_m)

@@ -13,6 +13,7 @@ from aerloom.mosaicking.control import Control, Hold, hold_block
 from aerloom.mosaicking.control_priors import measure_points
 from aerloom.mosaicking.layout import Layout
 from aerloom.mosaicking.lenses import share_lenses
+from aerloom.mosaicking.levelling import levelled_by_ground
 from aerloom.mosaicking.priors import Priors
 from aerloom.mosaicking.shots import Shot
 from aerloom.mosaicking.telemetry import Telemetry
@@ -59,6 +60,8 @@ def solve_poses(
     rough = thinned(matches.chained(matches.on_ground), ROUGH_TRACKS)
     bundle = replace(bundle, points=on_flat_ground(bundle.cameras, rough))
     bundle = adjust(bundle, rough, priors, side_px=side_px, steps=30, executor=workers.executor)
+    if not telemetry.has_fix.any() and (levelled := levelled_by_ground(bundle)):
+        bundle, priors = levelled, replace(priors, ground_normals=-levelled.attitudes[:, 2], is_swinging=True)
     if control:
         bundle, hold = hold_block(control, [shots[index] for index in photos], bundle, rough)
         priors = replace(priors, hold=hold)

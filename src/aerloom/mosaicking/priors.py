@@ -22,7 +22,7 @@ from aerloom.mosaicking.telemetry import BEST_GPS_M, Telemetry
 
 USELESS_ALTITUDE_M = 5.0
 GPS_OFFSET_M = 30.0  # from the control points, which may be in another datum
-LOOSE_M = 1.0
+LOOSE = 1.0  # of the flight's extent
 DEGREE = np.pi / 180
 FLIGHT_SLOPE = 3 * DEGREE  # of a flight without usable altitudes
 GROUND_SLOPE = 7 * DEGREE
@@ -73,16 +73,17 @@ class Priors:
     ground_normals: Array  # (n, 3) in each camera's axes
     lens_terms: Array  # (l, 9)
     lens_sigmas: Array  # (l, 9)
+    is_swinging: bool = False  # see `levelling`
     hold: Hold | None = None
 
     def __call__(self, bundle: Bundle) -> LinearPriors:
         beliefs = [self._ground_is_level(bundle)]
-        for flight in np.unique(self.telemetry.flights):
+        for flight in () if self.is_swinging else np.unique(self.telemetry.flights):
             cameras = np.flatnonzero(self.telemetry.flights == flight)
             beliefs += [self._altitudes(bundle, cameras), self._tilts(bundle, cameras)]
             if self.telemetry.has_fix[cameras].any():
                 beliefs.append(self._positions(bundle, cameras[self.telemetry.has_fix[cameras]]))
-        if not (self.hold or self.telemetry.has_fix.any()):
+        if not self.telemetry.has_fix.any():
             beliefs.append(self._stays(bundle))
         residuals, by_poses, by_shared = zip(
             *(_rows(belief, len(bundle.positions)) for belief in beliefs), strict=True
@@ -108,18 +109,17 @@ class Priors:
 
     def _positions(self, bundle: Bundle, cameras: Array) -> _Belief:
         misses = bundle.positions[cameras, :2] - self.telemetry.positions[cameras]
-        belief = _unshared(cameras, misses, _by_place(len(cameras)))
+        belief = _unshared(cameras, misses, np.tile(np.eye(POSE)[3:5], (len(cameras), 1, 1)))
         if self.hold:
             offsets = np.tile(np.eye(2), (len(cameras), 1, 1))
             belief = replace(belief, patterns=offsets, shared_sigmas=np.full(2, GPS_OFFSET_M))
         return belief.doubted(self.telemetry.doubts[cameras, 0]).fitted(BEST_GPS_M, spent=4)
 
     def _stays(self, bundle: Bundle) -> _Belief:
-        """With nothing to place it, the block keeps its place, turn and size from step to step."""
+        """Without GPS, the block keeps its place, turn and size from step to step unless something else moves it."""
         count = len(bundle.positions)
-        return replace(
-            _unshared(np.arange(count), np.zeros((count, 2)), _by_place(count)), sigma=LOOSE_M * np.sqrt(count)
-        )
+        belief = _unshared(np.arange(count), np.zeros((count, 3)), np.tile(np.eye(POSE)[3:], (count, 1, 1)))
+        return replace(belief, sigma=LOOSE * np.ptp(bundle.positions, axis=0).max() * np.sqrt(count))
 
     def _altitudes(self, bundle: Bundle, cameras: Array) -> _Belief:
         offsets = bundle.positions[cameras, :2] - bundle.positions[cameras, :2].mean(axis=0)
@@ -171,10 +171,6 @@ def _leaning(attitudes: Array, expected_downs: Array) -> tuple[Array, Array]:
     downs = -attitudes[:, 2]
     by_turn = cross_matrices(downs)[:, :2]
     return (downs - expected_downs)[:, :2], np.concatenate([by_turn, np.zeros_like(by_turn)], axis=2)
-
-
-def _by_place(count: int) -> Array:
-    return np.tile(np.eye(POSE)[3:5], (count, 1, 1))
 
 
 def _unshared(cameras: Array, misses: Array, slopes: Array) -> _Belief:

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from aerloom.arrays import Array
 from aerloom.geometry.cuts import touching
 from aerloom.geometry.relief import Relief
-from aerloom.geometry.sampling import nearest_known
+from aerloom.geometry.sampling import blurred, nearest_known
 from aerloom.geometry.windows import Canvas, Window
 from aerloom.mosaicking.carving import carved
 from aerloom.mosaicking.placement import Placement
@@ -24,7 +24,7 @@ CELL_PX = 1.6
 SPARE_DEPTH, LEAST_HEADROOM, MOST_HEADROOM = 0.04, 0.22, 0.6
 CONTEXT_CELLS = 24
 CARVING_PHOTOS = 8
-FILLED_CELLS = 12  # a wider gap, such as water, sinks back to the ground
+FILLED_CELLS, LEAST_KNOWN_SHARE = 12, 0.12
 AGREEING_CELLS = 3.0
 ROUGHNESS_CELLS = 2.0  # differences of height up to this are smoothed as noise
 
@@ -79,7 +79,7 @@ def with_relief(placements: list[Placement], tie_points: Array, workers: Workers
 def _search_range(placement: Placement, tie_heights: Array) -> tuple[float, float]:
     flying_m, ground = placement.height_m, placement.surface.at(*placement.outline.T)
     known = np.concatenate([tie_heights, ground])
-    high = max(known.max() + SPARE_DEPTH * flying_m, np.median(known) + LEAST_HEADROOM * flying_m)
+    high = max(np.quantile(known, 0.998) + SPARE_DEPTH * flying_m, np.median(known) + LEAST_HEADROOM * flying_m)
     ceiling = placement.camera.position[2] - (1 - MOST_HEADROOM) * flying_m
     return float(np.quantile(known, 0.01) - SPARE_DEPTH * flying_m), float(min(high, ceiling))
 
@@ -115,14 +115,17 @@ def _fused(window: Window, patches: list[_Patch]) -> Array:
         rises = np.where(agreeing, stack, 0).sum(axis=0) / agreeing.sum(axis=0, dtype=np.float32)
     # Where other pairs could have confirmed a lone value and did not, it is believed only on the ground.
     is_doubted = (most < 2) & touching(most >= 2, FILLED_CELLS) & (np.abs(rises) > AGREEING_CELLS)
+    is_doubted |= (most < 3) & (rises < -2 * AGREEING_CELLS)  # the ground was fitted to the lowest tie points
     return np.where(is_doubted, np.nan, rises)
 
 
 def _tidied(rises: Array) -> Array:
     if np.isnan(rises).all():
         return np.zeros_like(rises)
-    rises, distances = nearest_known(rises, np.isfinite(rises))
-    rises *= np.clip(2 - distances / FILLED_CELLS, 0, 1)
+    known = np.isfinite(rises)
+    rises, distances = nearest_known(rises, known)
+    # A few values in a wide gap, such as water, are not enough to lift it off the ground.
+    rises *= np.clip(blurred(known.astype(np.float32), FILLED_CELLS / 2) / LEAST_KNOWN_SHARE - 1, 0, 1)
     # A gap beside a wall is ground that the wall hid, so it takes the lower side's height.
     rises = np.where(distances > 1.5, cv2.erode(rises, np.ones((7, 7), np.uint8)), rises)
     return cv2.bilateralFilter(cv2.medianBlur(rises, 5), 9, ROUGHNESS_CELLS, 3)

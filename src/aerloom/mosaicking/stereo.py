@@ -16,10 +16,14 @@ from aerloom.mosaicking.placement import Placement
 BEST_BASE, SHORTEST_BASE, LONGEST_BASE = 0.22, 0.05, 0.6  # in footprints
 CANDIDATES, PARTNERS = 24, 4
 BLOCK_PX, SLOPE_PENALTY, STEP_PENALTY = 5, 200, 1000
-MOST_DISPARITIES = 256
+CROWD, MOST_CROWDING = 0.15, 3  # pairs within that many footprints
+MOST_WORK = 0.12  # pixels times disparities, over the cube of a photo's side; more is matched smaller
+SMALLEST_DISPARITY_PX = 25  # less gives too rough a height
+SMALLEST_PATCH_PX = 100
+UNLIKE, NOISE = 0.45, 1.5  # the first is 1 minus a correlation, the second in grey levels
 NODE_PX = 8
 CONTRAST, DARK = 45, 20
-STEEPEST_RAY = 1.6
+STEEPEST_RAY = 1.2
 
 
 @dataclass(frozen=True)
@@ -81,10 +85,21 @@ def choose_pairs(placements: list[Placement]) -> Pairs:
                 best = np.where(suits, faults, np.inf).argmin()
                 pairs.add((min(number, int(near[best])), max(number, int(near[best]))))
                 suits &= steps[:, :2] @ steps[best, :2] < 0.7 * bases * bases[best] * footprint_m**2
+    # Where photos crowd, a few pairs tell all that there is to know.
+    ordered = sorted(pairs)
+    middles, crowding = (
+        KDTree(centres[np.array(ordered, int).reshape(-1, 2)].mean(axis=1)),
+        np.zeros(len(pairs), int),
+    )
+    for number, pair in enumerate(ordered):
+        if crowding[number] < MOST_CROWDING:
+            crowding[middles.query_ball_point(middles.data[number], CROWD * placements[pair[0]].footprint_m)] += 1
+        else:
+            pairs.remove(pair)
     return pairs
 
 
-def measure_pair(left: Eye, right: Eye, heights: tuple[float, float]) -> Array:
+def measure_pair(left: Eye, right: Eye, heights: tuple[float, float], zoom: float = 1) -> Array:
     """Return (n, 3) points between two heights."""
     origin = left.placement.camera.position
     base = right.placement.camera.position - origin
@@ -92,17 +107,20 @@ def measure_pair(left: Eye, right: Eye, heights: tuple[float, float]) -> Array:
     sideways = np.cross([0, 0, -1], base)
     sideways /= np.linalg.norm(sideways)
     axes = np.array([base / base_m, sideways, np.cross(base / base_m, sideways)])
-    focal_px = left.placement.camera.lens.focal * max(left.grey.shape)
+    focal_px = left.placement.camera.lens.focal * max(left.grey.shape) * zoom
 
     ours, theirs = (eye.bounds(axes) * focal_px for eye in (left, right))
     # Where the base climbs, level ground lies at a slant to it, and its disparity changes along the rows.
     sinking = -(ours[:, 0] / focal_px * axes[0, 2] + axes[2, 2])
     disparities = np.outer(focal_px * base_m / (origin[2] - np.array(heights)), sinking)
     least = int(max(disparities.min(), 1))
-    count = min(-(-int(disparities.max() - least + 2) // 16) * 16, MOST_DISPARITIES)
+    count = -(-int(disparities.max() - least + 2) // 16) * 16
     low, high = np.maximum(ours[0], theirs[0] + [least, 0]), np.minimum(ours[1], theirs[1] + [least + count, 0])
     if count <= 0 or (high - low).min() < 4 * BLOCK_PX:
         return np.empty((0, 3))
+    excess = count * (high - low + [count, 0]).prod() / (MOST_WORK * max(left.grey.shape) ** 3)
+    if excess > 1:
+        return measure_pair(left, right, heights, 0.95 * zoom / np.cbrt(excess))
     # The matcher gives nothing for the first `count` columns.
     window = Window(int(low[0]) - count, int(low[1]), int(high[0]), int(high[1]))
     first, first_seen = left.rectified(axes, focal_px, window)
@@ -110,12 +128,27 @@ def measure_pair(left: Eye, right: Eye, heights: tuple[float, float]) -> Array:
         axes, focal_px, Window(window.left - least, window.top, window.right - least, window.bottom)
     )
     matcher = cv2.StereoSGBM.create(
-        0, count, BLOCK_PX, SLOPE_PENALTY, STEP_PENALTY, 1, 31, 10, 120, 1, cv2.STEREO_SGBM_MODE_SGBM_3WAY
+        0, count, BLOCK_PX, SLOPE_PENALTY, STEP_PENALTY, 1, 31, 10, 0, 0, cv2.STEREO_SGBM_MODE_SGBM_3WAY
     )
     sixteenths: Array = matcher.compute(first, second)
 
-    rows, columns = np.nonzero(first_seen & (sixteenths > 0) & (sixteenths < 16 * (count - 1)))
-    found = sixteenths[rows, columns]
-    seen = second_seen[rows, columns - found // 16]
-    rays = np.column_stack([columns[seen] + window.left, rows[seen] + window.top, np.full(seen.sum(), focal_px)])
-    return origin + (rays * (base_m / (found[seen] / 16 + least))[:, None]) @ axes
+    found = sixteenths * np.float32(1 / 16)
+    rows, columns = np.indices(found.shape, np.float32)
+    believed = first_seen & (found > max(SMALLEST_DISPARITY_PX - least, 0)) & (found < count - 1)
+    believed &= sample(second_seen.view(np.uint8), columns - found, rows, cv2.INTER_NEAREST) > 0
+    believed &= _alike(first, sample(second, columns - found, rows), believed)
+    # What is left of a wrong match is small and ragged.
+    cv2.filterSpeckles(sixteenths := np.where(believed, sixteenths, np.int16(-16)), -16, SMALLEST_PATCH_PX, 16)
+    believed = sixteenths > 0
+    rays = np.column_stack(
+        [columns[believed] + window.left, rows[believed] + window.top, np.full(believed.sum(), focal_px)]
+    )
+    return origin + (rays * (base_m / (found[believed] + least))[:, None]) @ axes
+
+
+def _alike(first: Array, second: Array, known: Array) -> Array:
+    """Say where the fine detail of two pictures agrees, or where neither has any."""
+    ours, theirs = (picture.astype(np.float32) for picture in (first, np.where(known, second, first)))
+    ours, theirs = (picture - cv2.blur(picture, (7, 7)) for picture in (ours, theirs))
+    excess = np.square(ours - theirs) - UNLIKE * (ours * ours + theirs * theirs) - NOISE**2
+    return cv2.blur(excess * known, (9, 9)) < 0
