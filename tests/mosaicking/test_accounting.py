@@ -12,7 +12,7 @@ from PIL.ExifTags import Base
 
 from aerloom.geometry.camera import Camera
 from aerloom.geometry.rotations import attitude_from_angles
-from aerloom.simulation import flight as simulator
+from aerloom.simulation import payloads
 
 
 def turned_yaw(packet):
@@ -154,7 +154,7 @@ def test_take_off_and_horizon_shots_are_skipped(lake, make_map):
     ("pitch", "height_m", "reason"), [(-35, 56, "horizon"), (-90, 15, "take-off"), (-90, 2, "take-off")]
 )
 def test_shots_that_show_the_same_ground_but_are_unfit(simulate, make_map, monkeypatch, pitch, height_m, reason):
-    photograph = simulator.photograph
+    photograph = payloads.photograph
 
     def with_one_odd_shot(land, camera, *rest):
         if np.hypot(*(camera.position[:2] - [0, -40])) < 5:
@@ -166,7 +166,7 @@ def test_shots_that_show_the_same_ground_but_are_unfit(simulate, make_map, monke
             )
         return photograph(land, camera, *rest)
 
-    monkeypatch.setattr(simulator, "photograph", with_one_odd_shot)
+    monkeypatch.setattr(payloads, "photograph", with_one_odd_shot)
     flight = simulate(photos=18)
     odd = flight.photos[11]
     shift_fix(
@@ -178,19 +178,14 @@ def test_shots_that_show_the_same_ground_but_are_unfit(simulate, make_map, monke
     assert accuracy(result, flight)["error_px"][1] < 1
 
 
-def test_thermal_pictures_and_other_programs_maps_stay_out(photos, clean_map, make_map):
-    for photo in photos:
-        rewrite(photo, tags={Base.Make: "DJI"}, to=photo.with_stem(f"{photo.stem}_T"))
+def test_other_programs_maps_and_a_stray_thermal_picture_stay_out(photos, clean_map, make_map):
+    rewrite(photos[0], tags={Base.Make: "DJI"}, to=photos[0].with_stem("DJI_0001_T"))
     rasterio.shutil.copy(clean_map.path, photos[0].with_name("ortho.tif"))
     with rasterio.open(photos[0].with_name("ortho.tif"), "r+") as other:
         other.update_tags(TIFFTAG_SOFTWARE="another program")
     result = make_map()
-    assert {
-        photo.get("reason")
-        for photo in result.record["photos"]
-        if not photo["name"].endswith(tuple(p.name for p in photos))
-    } == {
-        "holds 3 bands of uint8 (thermal), and the map 3 bands of uint8",
+    assert {photo["reason"] for photo in result.record["photos"] if photo["status"] != "matched"} == {
+        "the only thermal photo; the map is visible",
         "the file is a map already, not a photo",
     }
     assert result.path.read_bytes() == clean_map.path.read_bytes()

@@ -26,7 +26,7 @@ def test_exposure_vignetting_and_the_sun_leave_no_trace(simulate, make_map, monk
     uneven = make_map(gsd=0.15).path.rename(tmp_path / "uneven.tif")
     monkeypatch.setattr(photography, "VIGNETTING", 0)
     monkeypatch.setattr(photography, "SUN_GRADIENT", 0)
-    monkeypatch.setattr("aerloom.simulation.flight.EXPOSURE_CHANGE", 0)
+    monkeypatch.setattr("aerloom.simulation.payloads.EXPOSURE_CHANGE", 0)
     ratio = smooth_ratio(
         uneven, make_map(simulate("even", photos=18, built=0).folder, gsd=0.15, overwrite=True).path
     )

@@ -32,10 +32,11 @@ def test_a_single_photo(refusal, photos):
     assert "cut short" in refusal(InputError, photos[:2])
 
 
-def test_no_gps(refusal, photos):
-    for photo in photos:
+@pytest.mark.parametrize("option", [{"gsd": 0.1}, {"crs": 32632}, {"geojson": True}])
+def test_options_that_need_a_place_without_gps(refusal, photos, option):
+    for photo in photos[:3]:
         rewrite(photo, fix=(0, 0, 0))
-    assert "None of the 18 photos has a GPS position" in refusal(InputError, progress=never)
+    assert "have no GPS positions" in refusal(InputError, photos[:3], progress=never, **option)
 
 
 def test_no_overlap(refusal, flight, tmp_path):
@@ -120,7 +121,7 @@ def test_an_existing_output_needs_overwrite(refusal, make_map, flight, tmp_path,
     [
         ("missing/map.tif", "no folder"),
         ("folder.tif", "is a folder"),
-        ("map.png", "end in .tif"),
+        ("map.bmp", "end in .tif"),
         ("x" * 300 + ".tif", "too long"),
     ],
 )

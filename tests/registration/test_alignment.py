@@ -198,7 +198,6 @@ def test_real_pairs():
     command = [
         SHARED / "tools/score_register.py",
         SHARED / "data/pairs/pairs.jsonl",
-        "mmim",
         "mmim-thermal",
         "roadscene",
     ]

@@ -26,12 +26,14 @@ def read_boundary(path: Path) -> list[Polygon]:
             [np.column_stack(to_degrees(*np.array(ring, float)[:, :2].T)) for ring in rings]
             for rings in _polygons(document)
         ]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, ProjError) as error:
-        raise InputError(f"--boundary {path} is not GeoJSON, or names an unknown coordinate system.") from error
+    except ProjError as error:
+        raise InputError(f"--boundary {path} names an unknown coordinate system; save it in EPSG:4326.") from error
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"--boundary {path} is not GeoJSON ({error}).") from error
     if not polygons or not all(polygon and min(map(len, polygon)) > 2 for polygon in polygons):
         raise InputError(f"--boundary {path} holds no polygon, or one with fewer than three corners.")
     if not all((np.abs(ring) <= [360, 90]).all() for polygon in polygons for ring in polygon):
-        raise InputError(f"--boundary {path} is not in degrees with the longitude first; save it in EPSG:4326.")
+        raise InputError(f"--boundary {path} has a corner that is no longitude and latitude; save it in EPSG:4326.")
     return polygons
 
 

@@ -13,6 +13,7 @@ from aerloom.formats.surveyed import PhotoNames, find_crs, metres_per_height, to
 from aerloom.formats.tables import NO_VALUE, cell_numbers, is_remark, read_lines, split_cells
 
 CHECKPOINT_PREFIX = "chk-"
+SAME_HEIGHT = 0.5  # lists that were typed round a point's height differently from row to row
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def read_control_points(
         label = labels.setdefault(
             place[:2], cells[6] if len(cells) > 6 and cells[6] else f"point {len(places) + 1}"
         )
-        if places.setdefault(label, place) != place:
+        if not np.allclose(places.setdefault(label, place), place, rtol=0, atol=[0, 0, SAME_HEIGHT]):
             raise InputError(f"{where}: {label} has other coordinates on line {marks[label][0].line}.")
         if all(mark.photo != photo or mark.pixel != pixel for mark in marks.setdefault(label, [])):
             marks[label].append(Mark(number, photo, pixel))

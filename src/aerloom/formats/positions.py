@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from pyproj import CRS
@@ -120,8 +121,10 @@ def _table_rows(path: Path, lines: Sequence[str], names: PhotoNames) -> tuple[CR
         x, y, z = (values.get(axis) for axis in "xyz")
         if headed and not texts["x"] and not texts["y"]:
             continue  # Metashape lists the photos without a position too
-        if x is None or y is None or (z is None and texts.get("z", "").lower() not in NO_VALUE):
-            raise InputError(f"{where} is not a position: it needs a photo's name, two coordinates and any height.")
+        if odd := [text for key, text in texts.items() if values[key] is None and text.lower() not in NO_VALUE]:
+            raise InputError(f"{where}: {odd[0][:40]} is not a plain number, without units or thousands marks.")
+        if x is None or y is None:
+            raise InputError(f"{where} is not a position: it needs a photo's name and two coordinates.")
         horizontal = values.get("horizontal") or None
         photo, sigmas = names.find(name, where), (horizontal, values.get("vertical") or horizontal)
         rows.append(_Row(number, name, [photo] if photo else [], (x, y), z, sigmas))
@@ -134,12 +137,14 @@ def _table_rows(path: Path, lines: Sequence[str], names: PhotoNames) -> tuple[CR
 
 
 def _is_data(cells: list[str]) -> bool:
-    return len(cells) > 2 and not cells[0].startswith("#") and sum(v is not None for v in cell_numbers(cells)) >= 2
+    """A title may hold numbers too, but no more than a date's."""
+    coordinates = [value for value in cell_numbers(cells) if value and (value % 1 or abs(value) > 9999)]
+    return len(cells) > 2 and not cells[0].startswith("#") and len(coordinates) > 1
 
 
 def _columns(cells: list[str]) -> dict[str, int] | None:
     """Return the columns by what a header calls them, or None if this is no header."""
-    headings = [re.sub(r"[(\[].*[)\]]|[\W_]", "", cell.lower()) for cell in cells]
+    headings = [re.sub(r"[(\[].*[)\]]|[\W_]", "", normalize("NFKC", cell).lower()) for cell in cells]
     columns: dict[str, int] = {}
     for column, heading in enumerate(headings):
         for key, pattern in _HEADINGS.items():

@@ -127,7 +127,10 @@ def _dls_irradiance(tags: dict[str, str]) -> float | None:
 
 
 def _sequoia(response: Response, tags: dict[str, str], gain: float, exposure_s: float) -> Response:
-    """The camera and its sunshine sensor each state what they read under one light at the factory."""
+    """The camera and its sunshine sensor each state a reading from the factory.
+
+    Taking those for one light brings the bands near each other, but Parrot does not say so: it is no calibration.
+    """
     if len(model := number_list(tags.get("SensorModel", ""))) == 3:
         response = replace(response, black=model[1], scale=1 / (model[0] * exposure_s * 100 * gain + model[2]))
     with suppress(ValueError, LookupError, ZeroDivisionError):
@@ -140,7 +143,7 @@ def _sequoia(response: Response, tags: dict[str, str], gain: float, exposure_s: 
         white = (64 * count - response.black) / (factory_gain * factory_s)  # the tag counts in 10 bits
         if sunshine > 0 and white > 0:
             white *= gain * exposure_s * response.scale
-            return replace(response, irradiance=white * sunshine, is_comparable=True)
+            return replace(response, irradiance=white * sunshine)
     return response
 
 

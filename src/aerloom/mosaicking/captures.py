@@ -30,6 +30,7 @@ class Batch:
     captures: list[Capture]
     band_names: tuple[str, ...]  # one for each band, or none
     unit: str
+    is_calibrated: bool = False  # whether the ratios of its bands are those of the ground's reflectance
 
     @property
     def bands(self) -> int:

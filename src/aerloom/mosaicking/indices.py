@@ -59,7 +59,9 @@ def choose_indices(names: Sequence[str], batches: list[Batch]) -> list[Index]:
                 f"--index {name} needs the bands {', '.join(wanted)}, and the photos' have {have}; "
                 "name them with --bands."
             )
-        if name in NEED_REFLECTANCE and not _holds_reflectance(offers[-1].batch):
+        if name in NEED_REFLECTANCE and not (
+            offers[-1].batch.is_calibrated and offers[-1].batch.unit in (REFLECTANCE, "")
+        ):
             raise InputError(f"--index {name} needs true reflectance, which these photos do not give; add --panel.")
         indices.append(offers[-1])
     return indices
@@ -72,8 +74,3 @@ def _names(batch: Batch) -> tuple[str, ...]:
 def _find(wanted: list[str], batch: Batch) -> list[int]:
     found = [number for band in wanted if (number := find_band(band, _names(batch))) is not None]
     return found if len(found) == len(wanted) else []
-
-
-def _holds_reflectance(batch: Batch) -> bool:
-    """Files of floating-point numbers were calibrated by another program."""
-    return batch.unit == REFLECTANCE or batch.captures[0].photo.dtype == "float32"

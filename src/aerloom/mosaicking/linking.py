@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from aerloom.arrays import Array
 from aerloom.matching.keypoints import Keypoints
 from aerloom.mosaicking.layout import Layout, lay_out
 from aerloom.mosaicking.likeness import Likeness, compare_photos
@@ -22,31 +23,36 @@ UNLOCATED_ROUNDS = 4
 
 
 def link_photos(shots: list[Shot], telemetry: Telemetry, workers: Workers) -> Layout:
-    def match(stage: str, pairs: Pairs, keypoints: Mapping[int, Keypoints], first_key: int = 0) -> list[Link]:
-        def match_pair(pair: tuple[int, int]) -> Link | None:
-            return try_link(pair, [keypoints[i] for i in pair], [shots[i].photo.lens for i in pair], first_key)
+    links: list[Link] = []
 
-        return [link for link in workers.map(stage, match_pair, sorted(pairs)) if link]
+    def match(
+        stage: str, pairs: Pairs, groups: Array, keypoints: Mapping[int, Keypoints], first_key: int = 0
+    ) -> Layout:
+        def match_pair(pair: tuple[int, int]) -> Link | None:
+            link = try_link(pair, [keypoints[i] for i in pair], [shots[i].photo.lens for i in pair], first_key)
+            # The GPS or the other links will expose a false link. Without either, it has to speak for itself.
+            can_be_checked = telemetry.has_fix[list(pair)].all() or groups[pair[0]] == groups[pair[1]]
+            return link if link and (can_be_checked or link.is_beyond_chance) else None
+
+        links.extend(filter(None, workers.map(stage, match_pair, sorted(pairs))))
+        return lay_out(links, telemetry)
 
     usual = {index: shot.keypoints for index, shot in enumerate(shots)}
     likeness = None if telemetry.has_fix.all() else compare_photos(list(usual.values()), workers)
-    tried = surrounding(telemetry.positions, closest=3) | (
-        likeness.best(~telemetry.has_fix, LIKE_NEIGHBOURS, set()) if likeness else set()
-    )
-    if telemetry.has_fix.any() or len(shots) <= LIKE_NEIGHBOURS:
+    tried = surrounding(telemetry.positions, closest=3)
+    if likeness:
+        tried |= likeness.best(~telemetry.has_fix, LIKE_NEIGHBOURS, set())
+    if telemetry.has_fix.any():
         tried |= consecutive(telemetry.turns)
-    links = match("Matching neighbours", tried, usual)
-    layout = lay_out(links, telemetry)
+    layout = match("Matching neighbours", tried, np.arange(len(shots)), usual)
 
     # Without GPS, a group that joins the others shows its overlaps with them only in the next round.
     for _ in range(1 if telemetry.has_fix.any() else UNLOCATED_ROUNDS):
-        footprints = layout.heights / [shot.photo.lens.focal for shot in shots]
+        footprints, placed = layout.heights / [shot.photo.lens.focal for shot in shots], np.isfinite(layout.heights)
         overlapping = surrounding(layout.centres, closest=4, reach=0.6 * footprints)
         pairs = (overlapping | _doubtful(layout, telemetry, likeness, tried)) - tried
-        placed = np.isfinite(layout.heights).sum()
-        links += match("Matching overlaps", pairs, usual)
-        layout, tried = lay_out(links, telemetry), tried | pairs
-        if np.isfinite(layout.heights).sum() == placed:
+        layout, tried = match("Matching overlaps", pairs, layout.groups, usual), tried | pairs
+        if (np.isfinite(layout.heights) == placed).all():
             break
 
     doubtful = _doubtful(layout, telemetry, likeness, set())
@@ -54,8 +60,9 @@ def link_photos(shots: list[Shot], telemetry: Telemetry, workers: Workers) -> La
         return layout
     involved = sorted({index for pair in doubtful for index in pair})
     thorough = workers.map("Looking closer", thorough_keypoints, [shots[index] for index in involved])
-    links += match("Matching weak photos", doubtful, dict(zip(involved, thorough, strict=True)), MOST_KEYPOINTS)
-    return lay_out(links, telemetry)
+    return match(
+        "Matching weak photos", doubtful, layout.groups, dict(zip(involved, thorough, strict=True)), MOST_KEYPOINTS
+    )
 
 
 def _doubtful(layout: Layout, telemetry: Telemetry, likeness: Likeness | None, tried: Pairs) -> Pairs:
@@ -69,13 +76,8 @@ def _doubtful(layout: Layout, telemetry: Telemetry, likeness: Likeness | None, t
     if likeness:
         pairs |= likeness.best(weak & ~telemetry.has_fix, LIKE_NEIGHBOURS, tried)
         pairs |= likeness.bridges(np.where(weak, 0, layout.groups), BRIDGE_ATTEMPTS, tried)
-        pairs |= {
-            (a, b)
-            for a, b in consecutive(telemetry.turns)
-            if np.isnan(layout.heights[[a, b]]).any()
-            and layout.groups[a] != layout.groups[b]
-            and not telemetry.has_fix[[a, b]].all()
-        }
+        unlocated = (pair for pair in consecutive(telemetry.turns) if not telemetry.has_fix[list(pair)].all())
+        pairs |= {(first, second) for first, second in unlocated if layout.groups[first] != layout.groups[second]}
 
     bridges = defaultdict(list)
     for group in np.flatnonzero(np.bincount(layout.groups) > 1)[1:]:

@@ -10,6 +10,7 @@ from aerloom.matching.keypoints import Keypoints
 from aerloom.matching.matches import fit_homography, match_keypoints
 
 LEAST_MOTION = 0.002  # of the photo's side
+CHANCE_MATCHES, CHANCE_SHARE, SURE_MATCHES = 12, 0.2, 60
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class Link:
     on_ground: Array  # (m,) whether it obeys the homography; the others are tall things or mistakes
     homography: Array  # takes the first photo's rays to the second's
     rays: Array  # (k, 2, 2) a sample of the matches on the ground
+
+    @property
+    def is_beyond_chance(self) -> bool:
+        """Targets, cars and road marks look alike everywhere, and some of many false matches fit a homography."""
+        return int(self.on_ground.sum()) >= min(CHANCE_MATCHES + CHANCE_SHARE * len(self.keys), SURE_MATCHES)
 
 
 def try_link(

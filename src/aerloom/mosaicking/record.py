@@ -14,7 +14,6 @@ from aerloom.geometry.rotations import heading_deg, tilt_deg
 from aerloom.mosaicking.composition import Composition
 from aerloom.mosaicking.control_record import control_warnings
 from aerloom.mosaicking.products import Sheet
-from aerloom.mosaicking.reflectance import REFLECTANCE, RELATIVE_REFLECTANCE
 from aerloom.mosaicking.request import MapRequest, Request
 from aerloom.mosaicking.resolution import own_gsd_m
 from aerloom.mosaicking.survey import Survey
@@ -115,11 +114,13 @@ def make_record(
             "indices": {index.name: path.name for path, index in wanted.indices.items()},
         },
         "counts": {status: counts[status] for status in STATUSES},
-        "accuracy": _accuracy(survey, bool(len(request.references.positions))),
+        "accuracy": _accuracy(survey),
         "groups": [
             {
                 "photos": len(members),
-                "scale_sigma": round(sigma, 5) if np.isfinite(sigma) and not run.basemap else None,
+                "scale_sigma": round(sigma, 5)
+                if np.isfinite(sigma) and survey.is_leader and not run.basemap
+                else None,
             }
             for members, sigma in zip(survey.verdict.groups, survey.verdict.scale_sigmas, strict=True)
         ],
@@ -175,7 +176,7 @@ def photo_entries(
         }
         if placement.matched:
             miss_m = float(np.hypot(*(positions[number] - survey.telemetry.positions[placement.index])))
-            residual_m = round(miss_m, 3) if np.isfinite(miss_m) and placement.shot.photo.fix else None
+            residual_m = round(miss_m, 3) if np.isfinite(miss_m) and survey.is_leader else None
             facts |= {
                 "group": placement.rank,
                 "tie_points": tie_points[placement.index],
@@ -186,7 +187,7 @@ def photo_entries(
     return entries
 
 
-def _accuracy(survey: Survey, has_gps: bool) -> Record:
+def _accuracy(survey: Survey) -> Record:
     matched, poses, telemetry = survey.ground.placements, survey.poses, survey.telemetry
     sides = np.zeros(len(telemetry.positions))
     indexes = [placement.index for placement in matched]
@@ -201,9 +202,9 @@ def _accuracy(survey: Survey, has_gps: bool) -> Record:
         "tie_points": len(survey.ground.tie_points),
         "reprojection_error_px": _spread((poses.errors * sides)[sides > 0]),
         "gps_horizontal_residual_m": _spread(np.hypot(*(positions[:, :2] - telemetry.positions[indexes]).T))
-        if has_gps
+        if survey.is_leader
         else None,
-        "gps_vertical_residual_m": _spread(np.abs(rises)) if has_gps else None,
+        "gps_vertical_residual_m": _spread(np.abs(rises)) if survey.is_leader else None,
         "band_residual_px": _spread(
             np.array([px for at in matched if at.shot.alignment for px in at.shot.alignment.residuals_px])
         ),
@@ -254,7 +255,10 @@ def _warnings(survey: Survey, record: Record) -> list[str]:
             f"the photos form {len(groups)} groups with no match between them; each is placed by its own GPS."
         )
     if (scale_sigma := max(group["scale_sigma"] or 0 for group in groups)) > DOUBTFUL_SCALE:
-        warnings.append(f"the scale is fixed only to about {scale_sigma:.0%}; a larger area would fix it better.")
+        source = "control" if record["control"] else "GPS"
+        warnings.append(
+            f"the {source} fixes the scale only to about {scale_sigma:.0%}; a larger area would fix it better."
+        )
     if residuals := accuracy["gps_horizontal_residual_m"]:
         gps_m = residuals["median"]
         if gps_m > DOUBTFUL_GPS_M and raster["georeference"] == "gps":
@@ -270,14 +274,10 @@ def _warnings(survey: Survey, record: Record) -> list[str]:
         warnings.append(
             f"the photos fit only to {error_px:.0f} px, as with a slow rolling shutter; expect steps at seams."
         )
-    if (
-        raster["indices"]
-        and raster["unit"] not in (REFLECTANCE, RELATIVE_REFLECTANCE)
-        and survey.batch.captures[0].photo.dtype != "float32"
-    ):
+    if raster["indices"] and not survey.batch.is_calibrated:
         warnings.append(
-            "no light sensor or panel calibrates the bands against each other, so the index shows differences "
-            "within this map, but its level does not compare with other flights'."
+            "nothing calibrates the bands against each other, so the index shows differences within this map, "
+            "but its level does not compare with other cameras'; --panel would fix that."
         )
     if (
         record["map"]["surface"] == "dense"

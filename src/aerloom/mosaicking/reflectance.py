@@ -87,13 +87,16 @@ def calibrated(batch: Batch, panel: Panel | None) -> Batch:
         elif has_sensor:
             factors *= readings[turns.argmin()]
         factors *= _per_band(panel.reflectances, batch) / np.concatenate([_measure_panel(file) for file in files])
+    is_measured = has_sensor and all(response and response.is_comparable for response in responses)
+    if panel or (is_measured and responses[0] and responses[0].is_absolute):
         unit = REFLECTANCE
-    elif has_sensor and all(response and response.is_comparable for response in responses):
-        unit = REFLECTANCE if responses[0] and responses[0].is_absolute else RELATIVE_REFLECTANCE
     else:
-        unit = RADIANCE if any(response and response.is_stated for response in responses) else ""
+        is_stated = any(response and response.is_stated for response in responses)
+        unit = RELATIVE_REFLECTANCE if has_sensor else RADIANCE * is_stated
+    # Files of floating-point numbers were calibrated by another program.
+    is_calibrated = bool(panel or is_measured or batch.captures[0].photo.dtype == "float32")
     captures = [replace(capture, factors=tuple(row)) for capture, row in zip(batch.captures, factors, strict=True)]
-    return replace(batch, captures=captures, unit=unit)
+    return replace(batch, captures=captures, unit=unit, is_calibrated=is_calibrated)
 
 
 def _irradiances(files: Sequence[Photo]) -> Array:

@@ -133,7 +133,7 @@ def measure_pair(left: Eye, right: Eye, heights: tuple[float, float], zoom: floa
     sixteenths: Array = matcher.compute(first, second)
 
     found = sixteenths * np.float32(1 / 16)
-    rows, columns = np.indices(found.shape, np.float32)
+    columns, rows = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in found.shape[::-1]))
     believed = first_seen & (found > max(SMALLEST_DISPARITY_PX - least, 0)) & (found < count - 1)
     believed &= sample(second_seen.view(np.uint8), columns - found, rows, cv2.INTER_NEAREST) > 0
     believed &= _alike(first, sample(second, columns - found, rows), believed)

@@ -29,6 +29,7 @@ class Survey:
     ground: Ground
     placements: list[Placement]  # the matched photos, then those that their GPS could place
     reasons: dict[Path, str]  # for every file of the batch that is not matched
+    is_leader: bool  # otherwise its telemetry is another sensor's solution, not the GPS
 
     def height_reference(self, references: References) -> tuple[str, float]:
         """Return what heights are measured from, and what to add to the local frame's."""
@@ -58,4 +59,4 @@ def survey_flight(
     ground = fit_ground(shots, poses, verdict.groups, dense, workers)
     guessed, unmatched = place_unmatched(shots, telemetry, ground.placements, verdict)
     reasons |= {file.path: why for index, why in unmatched.items() for file in shots[index].capture.files}
-    return Survey(batch, telemetry, poses, verdict, ground, ground.placements + guessed, reasons)
+    return Survey(batch, telemetry, poses, verdict, ground, ground.placements + guessed, reasons, leader is None)

@@ -138,7 +138,10 @@ def _judge_by_gps(poses: Poses, members: Array, misses: Array, usual_sigma_m: fl
     if len(located) >= TELLING_GROUP and _mirror_fits_better(
         places @ [1, 1j], (places - misses[located]) @ [1, 1j]
     ):
-        return np.inf, "the GPS track is a mirror image of the flight; check the photos' N/S and E/W tags"
+        return (
+            np.inf,
+            "the GPS track is a mirror image of the flight; check the N/S and E/W tags, or for swapped axes",
+        )
     radius_m = np.sqrt(places.var(axis=0).sum()) + 1e-9
     sigma_m = max(
         _gps_sigma_m(misses[located]) if len(located) >= TELLING_GROUP else usual_sigma_m, 1 / len(located)

@@ -2,7 +2,7 @@
 (() => {
   const viewer = document.querySelector(".viewer");
   const svg = viewer.querySelector("svg");
-  const { width, height, gsd_m, bounds, unit = gsd_m ? "m" : "px" } = JSON.parse(viewer.dataset.map);
+  const { width, height, gsd_m, bounds, unit = "m" } = JSON.parse(viewer.dataset.map);
   const gsd = gsd_m ?? 1;
   const view = { x: 0, y: 0, step: 1 }; // the centre, and map pixels per screen pixel
   const fittingStep = () => 1.04 * Math.max(width / svg.clientWidth, height / svg.clientHeight);
