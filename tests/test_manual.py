@@ -26,9 +26,17 @@ def test_examples(run, flight, tmp_path, monkeypatch, page, language):
 
 
 @pytest.mark.parametrize(
-    ("page", "language"), [("track.md", "sh"), ("track.md", "python"), ("land.md", "sh"), ("simulation.md", "sh")]
+    ("page", "language"),
+    [
+        ("track.md", "sh"),
+        ("track.md", "python"),
+        ("land.md", "sh"),
+        ("simulation.md", "sh"),
+        ("survey.md", "sh"),
+        ("sensors.md", "sh"),
+    ],
 )
-def test_examples_on_video(run, tmp_path, monkeypatch, page, language):
+def test_other_examples(run, tmp_path, monkeypatch, page, language):
     monkeypatch.chdir(tmp_path)
     shots = videos.stroll()
     for name in ("flight.mp4", "descent.mp4"):

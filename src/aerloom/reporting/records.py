@@ -22,9 +22,11 @@ def read_record(path: Path, job: str, newest_format: int) -> Record:
     try:
         record = json.loads(read_input(path))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not JSON; name the .report.json that `aerloom {job}` wrote.") from error
+        raise InputError(f"{path} is not JSON ({error}); name the file that `aerloom {job}` wrote.") from error
     if not isinstance(record, dict) or record.get("job") != job:
         raise InputError(f"{path} is not a record of `aerloom {job}`.")
     if record.get("format") not in range(1, newest_format + 1):
-        raise InputError(f"{path} has format {record.get('format')}, which needs a newer Aerloom.")
+        raise InputError(
+            f"{path} has format {record.get('format')!r}, and this Aerloom reads up to {newest_format}; it needs a newer one."
+        )
     return record
