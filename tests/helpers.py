@@ -11,9 +11,9 @@ from PIL.ExifTags import IFD
 from pyproj import Transformer
 
 from aerloom.formats.photo import read_photo
+from aerloom.formats.tagging import gps_tags
 from aerloom.geometry.earth import LocalFrame
 from aerloom.simulation.accuracy import measure_against_truth
-from aerloom.simulation.tagging import gps_tags
 
 SHARED = Path(__file__).parents[2] / "shared"
 COMMAND = [sys.executable, "-m", "aerloom"]

@@ -8,7 +8,7 @@ import aerloom
 # A package may import only from those in later rows.
 LAYERS = [
     ["cli"],
-    ["simulation", "following"],
+    ["simulation", "following", "livemap"],
     ["mosaicking", "landing"],
     ["registration", "tracking"],
     ["rendering", "reporting", "matching"],

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from aerloom.landing.pipeline import Landing, land
     from aerloom.landing.printing import print_pad
     from aerloom.landing.status import LandingStatus
+    from aerloom.livemap.pipeline import live
+    from aerloom.livemap.session import LiveMosaic
     from aerloom.mosaicking.pipeline import mosaic
     from aerloom.mosaicking.record import Mosaic
     from aerloom.registration.batch import register_each
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from aerloom.simulation.descent import simulate_descent
     from aerloom.simulation.flight import simulate_flight
     from aerloom.simulation.landings import simulate_landing
+    from aerloom.simulation.video import simulate_video
     from aerloom.tracking.tracker import Tracker
 
 __version__ = "0.1.0"
@@ -36,6 +39,7 @@ __all__ = [
     "Lander",
     "Landing",
     "LandingStatus",
+    "LiveMosaic",
     "Mosaic",
     "PadTracker",
     "Registration",
@@ -48,6 +52,7 @@ __all__ = [
     "evaluate_pair",
     "find_pad",
     "land",
+    "live",
     "metrics",
     "mosaic",
     "print_pad",
@@ -56,6 +61,7 @@ __all__ = [
     "simulate_descent",
     "simulate_flight",
     "simulate_landing",
+    "simulate_video",
     "track",
 ]
 
@@ -67,6 +73,9 @@ _HOMES = {
     "register_each": "aerloom.registration.batch",
     "evaluate_image": "aerloom.registration.evaluation",
     "evaluate_pair": "aerloom.registration.evaluation",
+    "live": "aerloom.livemap.pipeline",
+    "LiveMosaic": "aerloom.livemap.session",
+    "simulate_video": "aerloom.simulation.video",
     "demo": "aerloom.simulation.demo",
     "mosaic": "aerloom.mosaicking.pipeline",
     "simulate_flight": "aerloom.simulation.flight",

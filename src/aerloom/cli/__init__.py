@@ -14,6 +14,7 @@ from aerloom.cli.console import exit_status
 from aerloom.cli.demo import demo
 from aerloom.cli.evaluate import evaluate
 from aerloom.cli.land import calibrate, land, pad
+from aerloom.cli.live import live
 from aerloom.cli.mosaic import mosaic
 from aerloom.cli.register import apply, register
 from aerloom.cli.simulate import simulate
@@ -31,7 +32,7 @@ class _Jobs(click.Group):
 
 @click.group(
     cls=_Jobs,
-    commands=[apply, calibrate, demo, evaluate, land, mosaic, pad, register, simulate, track],
+    commands=[apply, calibrate, demo, evaluate, land, live, mosaic, pad, register, simulate, track],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="aerloom")

@@ -37,9 +37,9 @@ from aerloom.cli.console import conclude, given, json_option, overwrite_option, 
 @overwrite_option
 @json_option
 def mosaic(as_json: bool, **options: Any) -> None:
-    """Turn drone photos into one georeferenced map.
+    """Turn drone photos or videos into one georeferenced map.
 
-    Each INPUT is a JPEG or TIFF, or a folder of them with its subfolders. MAP.report.html and
+    Each INPUT is a JPEG, a TIFF or a video, or a folder of them with its subfolders. MAP.report.html and
     MAP.report.json, beside the map, say how good it is and what became of every photo.
     """
     with shown_progress() as progress:

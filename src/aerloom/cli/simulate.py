@@ -62,6 +62,27 @@ def flight(folder: Path | None, output: Path | None, as_json: bool, **options: A
 @simulate.command()
 @folder_argument
 @output_option
+@click.option("--strips", type=int, metavar="N", help="[default: 3]")
+@click.option("--length", type=float, metavar="M", help="Of a strip. [default: 120]")
+@click.option("--speed", type=float, metavar="M/S", help="[default: 12]")
+@click.option("--width", type=int, metavar="PX", help="A frame's width. [default: 1920]")
+@click.option("--fps", type=float, metavar="N", help="[default: 30]")
+@click.option("--gps-noise", type=float, metavar="M", help="On each axis. [default: 0.5]")
+@seed_option
+@workers_option
+@overwrite_option
+@json_option
+def video(folder: Path | None, output: Path | None, as_json: bool, **options: Any) -> None:
+    """Write the video of a survey flight, its subtitles and truth.json into FOLDER."""
+    target = _one_folder(folder, output)
+    with shown_progress() as progress:
+        result = aerloom.simulate_video(target, **given(options), progress=progress)
+    conclude(f"Wrote {result.photos[0]} and {result.truth_path}", result.truth, as_json)
+
+
+@simulate.command()
+@folder_argument
+@output_option
 @click.option("--condition", metavar="NAME", help=f"{CONDITIONS}. [default: each in turn]")
 @click.option("--count", type=int, metavar="N", help="How many descents. [default: one per condition]")
 @click.option("--frames", type=int, metavar="N", help="Of each, at 30 a second. [default: 240]")

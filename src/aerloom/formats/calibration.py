@@ -22,7 +22,7 @@ MM_PER_RESOLUTION_UNIT = {2: 25.4, 3: 10.0, 4: 1.0, 5: 0.001}
 
 
 def read_lens(exif: Mapping[int, Any], xmp: Xmp, width: int, height: int) -> tuple[Lens, LensSource]:
-    equivalent = _equivalent_focal(exif, width, height)
+    equivalent = equivalent_focal(number(exif.get(Base.FocalLengthIn35mmFilm)) or 0, width, height)
     for terms, source in _candidates(exif, xmp, width, height):
         focal = terms["focal"]
         # An editor that resizes a photo can leave tags in pixels of the old size; the equivalent has no size.
@@ -96,9 +96,9 @@ def _fisheye_terms(tags: dict[str, str], full_side: float, corner: float) -> dic
     return {"focal": focal} | {f"k{order}": term / focal for order, term in enumerate(radial, 1)} if focal else None
 
 
-def _equivalent_focal(exif: Mapping[int, Any], width: int, height: int) -> float | None:
+def equivalent_focal(equivalent_mm: float, width: int, height: int) -> float | None:
     # A 16:9 photo is a crop of the sensor, and cameras state the whole sensor's equivalent.
     shape = min(width, height) / max(width, height)
     diagonal = math.hypot(1, shape if shape > 0.6 else 0.75)
-    focal = (number(exif.get(Base.FocalLengthIn35mmFilm)) or 0) * diagonal / FULL_FRAME_DIAGONAL_MM
+    focal = equivalent_mm * diagonal / FULL_FRAME_DIAGONAL_MM
     return focal if PLAUSIBLE_FOCAL[0] < focal < PLAUSIBLE_FOCAL[1] else None

@@ -9,6 +9,7 @@ from aerloom.errors import InputError
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".tif", ".tiff"}
 # Listed too, so that the record can say why they were not used.
 UNREADABLE_SUFFIXES = {".arw", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".iiq", ".nef", ".png", ".webp"}
+VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mts", ".ts", ".webm"}
 
 
 def find_images(inputs: Sequence[Path]) -> dict[Path, str]:
@@ -17,7 +18,7 @@ def find_images(inputs: Sequence[Path]) -> dict[Path, str]:
     for given in inputs:
         path = Path(os.path.abspath(given))  # noqa: PTH100 - resolve() would rename links after their targets
         if path.is_dir():
-            found.update(_images_below(path))
+            found.update(_below(path, PHOTO_SUFFIXES | UNREADABLE_SUFFIXES))
         elif path.is_file():
             found.add(path)
         else:
@@ -29,7 +30,12 @@ def find_images(inputs: Sequence[Path]) -> dict[Path, str]:
     return {path: path.relative_to(root).as_posix() for path in paths}
 
 
-def _images_below(root: Path) -> Iterator[Path]:
+def find_videos(path: Path) -> list[Path]:
+    found = _below(path, VIDEO_SUFFIXES) if path.is_dir() else [path] * (path.suffix.lower() in VIDEO_SUFFIXES)
+    return sorted(video.absolute() for video in found)
+
+
+def _below(root: Path, suffixes: set[str]) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         if Path(error.filename).name not in ("lost+found", "System Volume Information"):
             raise InputError(f"The folder {error.filename} cannot be read: {error.strerror}.") from error
@@ -43,5 +49,5 @@ def _images_below(root: Path) -> Iterator[Path]:
         # Hidden entries are the system's: macOS's `._` companions, thumbnails and the trash.
         subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "$", "@eaDir")))
         for path in (Path(folder, name) for name in names if not name.startswith(".")):
-            if path.suffix.lower() in PHOTO_SUFFIXES | UNREADABLE_SUFFIXES:
+            if path.suffix.lower() in suffixes:
                 yield path

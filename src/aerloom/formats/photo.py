@@ -27,6 +27,7 @@ from aerloom.runtime.limits import MAX_PHOTO_PIXELS, MIN_PHOTO_SIDE_PX
 
 JPEG_START = b"\xff\xd8"
 TIFF_STARTS = (b"II", b"MM")
+KEY_FRAME = "key frame"  # the model of those that Aerloom takes from a video
 THERMAL = "thermal"
 THERMAL_BANDS = (THERMAL, "lwir")
 PIXEL_TYPES = ("uint8", "uint16", "int16", "float32")  # others are read as the last
@@ -136,7 +137,7 @@ def _read(path: Path) -> Photo:
         camera=model if model.startswith(make) else f"{make} {model}".strip(),
         serial=_text(exif.get(Base.BodySerialNumber)),
         lens=lens,
-        lens_source=lens_source,
+        lens_source="guess" if model == KEY_FRAME else lens_source,  # video crops the sensor by an unstated share
         taken_s=_time(exif),
         fix=_fix(gps, xmp),
         above_takeoff_m=first_number(xmp, "above_takeoff"),

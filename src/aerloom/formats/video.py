@@ -57,9 +57,12 @@ def shown_name(source: VideoSource) -> str:
 
 @contextmanager
 def open_video(
-    source: VideoSource, fps: float | None = None, size: tuple[int, int] | None = None
+    source: VideoSource, fps: float | None = None, size: tuple[int, int] | None = None, looks_per_s: float = np.inf
 ) -> Iterator[Video]:
-    """`fps` is the rate of a folder's frames, and `size` the width and height that a camera is asked for."""
+    """`fps` is the rate of a folder's frames, and `size` the width and height that a camera is asked for.
+
+    Of a recording, only about `looks_per_s` frames a second are given.
+    """
     if fps is not None and not 0 < fps < np.inf:
         raise InputError(f"--fps must be above 0, not {fps}.")
     name = shown_name(source)
@@ -75,11 +78,19 @@ def open_video(
         if is_live(source):
             # An address with a known end serves a recording.
             is_recording = "://" in name and count > 0
-            frames = _file_frames(capture, name, count, rate) if is_recording else _live_frames(capture, name)
+            frames = (
+                _file_frames(capture, name, count, rate, looks_per_s)
+                if is_recording
+                else _live_frames(capture, name)
+            )
             yield Video(name, rate, count if is_recording else None, [], frames)
         else:
             yield Video(
-                name, rate, count if count > 0 else None, [Path(name)], _file_frames(capture, name, count, rate)
+                name,
+                rate,
+                count if count > 0 else None,
+                [Path(name)],
+                _file_frames(capture, name, count, rate, looks_per_s),
             )
     finally:
         capture.release()
@@ -133,17 +144,20 @@ def _capture(source: VideoSource, size: tuple[int, int] | None) -> cv2.VideoCapt
     return capture
 
 
-def _pictures(capture: cv2.VideoCapture) -> Iterator[Array]:
-    while (pixels := capture.read()[1]) is not None:
-        yield cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+def _picture(capture: cv2.VideoCapture) -> Array | None:
+    pixels = capture.retrieve()[1]
+    return None if pixels is None else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
 
 
-def _file_frames(capture: cv2.VideoCapture, name: str, stated: int, fps: float) -> Iterator[VideoFrame]:
-    count, time_s = 0, -1 / fps
-    for pixels in _pictures(capture):
+def _file_frames(
+    capture: cv2.VideoCapture, name: str, stated: int, fps: float, looks_per_s: float
+) -> Iterator[VideoFrame]:
+    count, time_s, every = 0, -1 / fps, max(round(fps / looks_per_s), 1)
+    while capture.grab():
         stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         count, time_s = count + 1, stamp_s if stamp_s > time_s else time_s + 1 / fps  # raw streams have no stamps
-        yield VideoFrame(pixels, time_s)
+        if (count - 1) % every == 0 and (pixels := _picture(capture)) is not None:
+            yield VideoFrame(pixels, time_s)
     if not count:
         raise InputError(f"{name} has no frame that can be read.")
     # Some containers only state a duration, from which the count is a guess.
@@ -153,7 +167,7 @@ def _file_frames(capture: cv2.VideoCapture, name: str, stated: int, fps: float) 
 
 def _live_frames(capture: cv2.VideoCapture, name: str) -> Iterator[VideoFrame]:
     start_s = None
-    for pixels in _pictures(capture):
+    while capture.grab() and (pixels := _picture(capture)) is not None:
         start_s = start_s or time.monotonic()
         yield VideoFrame(pixels, time.monotonic() - start_s)
     raise InputError(f"The pictures from {name} have stopped.")

@@ -42,6 +42,11 @@ class LocalFrame:
         transformer = Transformer.from_pipeline(self._projection)
         return np.column_stack(transformer.transform(points[:, 0], points[:, 1], direction="INVERSE"))
 
+    @property
+    def plain(self) -> "LocalFrame":
+        """The frame of true metres and true north around the same origin."""
+        return LocalFrame(self.longitude, self.latitude)
+
     def true_attitude(self, attitude: Array) -> Array:
         return attitude
 

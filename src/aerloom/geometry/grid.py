@@ -119,7 +119,7 @@ def grid_around(
     places: Array, frame: LocalFrame, crs: CRS, gsd_m: float, tile_px: int, pixel_size: float | None = None
 ) -> MapGrid:
     """Return a grid that holds the (n, 2) local places. `pixel_size`, in the CRS's units, must be about `gsd_m`."""
-    steps = (pixel_size or _pixel_size(crs, LocalFrame(frame.longitude, frame.latitude), gsd_m)) * np.array([1, -1])
+    steps = (pixel_size or _pixel_size(crs, frame.plain, gsd_m)) * np.array([1, -1])
     return _grid(places, lambda local: to_crs(crs, frame, local) / steps, crs, steps, gsd_m / frame.unit_m, tile_px)
 
 

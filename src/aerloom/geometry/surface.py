@@ -52,16 +52,19 @@ def have_company(points: Array, tolerance_m: float) -> Array:
     return (np.abs(points[neighbours, 2] - points[:, 2:]) < tolerance_m + 0.3 * distances).sum(axis=1) >= 2
 
 
-def fit_surface(points: Array, weights: Array, footprint_m: float, noise_m: float) -> Surface:
-    """Fit the ground to (n, 3) points, coarse to fine. Weights are near 1 for a height as sure as `noise_m`."""
-    to_cells, shape, cell_m = _grid_around(points[:, :2], footprint_m)
+def fit_surface(points: Array, weights: Array, footprint_m: float, noise_m: float, halvings: int = 0) -> Surface:
+    """Fit the ground to (n, 3) points, coarse to fine. Weights are near 1 for a height as sure as `noise_m`.
+
+    Each of the `halvings` leaves out the finest level.
+    """
+    to_cells, shape, cell_m = _grid_around(points[:, :2], footprint_m, halvings)
     columns, rows = to_cells[:, :2] @ points[:, :2].T + to_cells[:, 2:]
     cells = np.rint(rows).astype(int) * shape[1] + np.rint(columns).astype(int)
     plane = fit_plane(np.column_stack([columns, rows, np.ones(len(rows))]), points[:, 2], noise_m)
     heights = (plane[0] * np.arange(shape[1]) + plane[1] * np.arange(shape[0])[:, None] + plane[2]).astype(
         np.float32
     )
-    for level in reversed(range(LEVELS)):
+    for level in reversed(range(LEVELS - halvings)):
         tolerance_m = STEEPEST_BUMP * cell_m * 2**level + 2 * noise_m
         for _ in range(PASSES):
             above = points[:, 2] - sample(heights, columns, rows)
@@ -71,16 +74,19 @@ def fit_surface(points: Array, weights: Array, footprint_m: float, noise_m: floa
     return Surface(heights, to_cells)
 
 
-def _grid_around(places: Array, footprint_m: float) -> tuple[Array, tuple[int, int], float]:
+def _grid_around(places: Array, footprint_m: float, halvings: int) -> tuple[Array, tuple[int, int], float]:
     """Lay the grid along the points' long axis, so that a corridor in any direction needs few cells."""
     axes = np.linalg.eigh(np.cov(places.T))[1].T
     along = places @ axes.T
     low = along.min(axis=0) - footprint_m / 2
     extent = along.max(axis=0) + footprint_m / 2 - low
     cell_m = max(
-        footprint_m / CELLS_PER_FOOTPRINT, float(np.sqrt(extent.prod() / MOST_CELLS)), extent.max() / 30_000
+        footprint_m / CELLS_PER_FOOTPRINT * 2**halvings,
+        float(np.sqrt(extent.prod() / MOST_CELLS)),
+        extent.max() / 30_000,
     )
-    columns, rows = (np.ceil(extent / cell_m / 2**LEVELS).astype(int) * 2**LEVELS).tolist()
+    multiple = 2 ** (LEVELS - halvings)
+    columns, rows = (np.ceil(extent / cell_m / multiple).astype(int) * multiple).tolist()
     return np.column_stack([axes, -low]) / cell_m, (rows, columns), cell_m
 
 

@@ -103,6 +103,10 @@ class Canvas:
             mask = where[in_window][..., None] if self._bands else where[in_window]
             np.copyto(self._block(key)[in_block], values[in_window], where=mask)
 
+    def put(self, window: Window, values: Array) -> None:
+        for key, in_block, in_window in self._parts(window):
+            self._block(key)[in_block] = values[in_window]
+
     def mark(self, cells: Array, value: float) -> None:
         """Set the single cells at (n, 2) columns and rows."""
         blocks, offsets = np.divmod(cells, self.BLOCK)

@@ -21,7 +21,6 @@ from aerloom.geometry.grid import MapGrid, grid_around, plain_grid_around
 from aerloom.geometry.robust import fit_similarity
 from aerloom.geometry.windows import Window
 from aerloom.mosaicking.composition import Composition
-from aerloom.mosaicking.layout import NOMINAL_HEIGHT
 from aerloom.mosaicking.resolution import node_spacing_px, own_gsd_m
 from aerloom.registration.pipeline import register
 from aerloom.rendering.renderer import render
@@ -95,10 +94,7 @@ def place_on(
                 f"The base map {basemap.path} does not match the flight: {reason[0].lower()}{reason[1:]}"
             ) from error
     ends = np.array([outlines.mean(axis=0), outlines.mean(axis=0) + [100, 0]])
-    before, after = (
-        LocalFrame(start.longitude, start.latitude).from_degrees(*way.to_degrees(ends).T) @ [1, 1j]
-        for way in (start, placed)
-    )
+    before, after = (start.plain.from_degrees(*way.to_degrees(ends).T) @ [1, 1j] for way in (start, placed))
     change = np.diff(after)[0] / np.diff(before)[0]
     if abs(change - 1) > LARGEST_CORRECTION:
         raise AlignmentError(

@@ -28,8 +28,12 @@ class Intake:
         return dict.fromkeys(self.names) | {photo.path: photo for photo in self.photos}
 
 
-def take_in(inputs: Sequence[Path], masks: Path | None, not_photos: Collection[Path]) -> Intake:
-    found = {path: name for path, name in find_images(inputs).items() if not _is_own_picture(path)}
+def take_in(
+    inputs: Sequence[Path], masks: Path | None, not_photos: Collection[Path], key_frames: dict[Path, str]
+) -> Intake:
+    """`key_frames` are inputs that have their names already."""
+    found = find_images([path for path in inputs if path not in key_frames])
+    found = {path: name for path, name in found.items() if not _is_own_picture(path)} | key_frames
     mask_of = find_masks(list(found), masks)
     aside = {path.resolve() for path in (*not_photos, *mask_of.values())}
     names = {path: name for path, name in found.items() if not (aside and path.resolve() in aside)}
@@ -42,7 +46,9 @@ def take_in(inputs: Sequence[Path], masks: Path | None, not_photos: Collection[P
         except InputError as error:
             skipped[path] = str(error)
     if not names:
-        raise InputError(f"There are no JPEG or TIFF photos in {', '.join(map(str, inputs)) or 'the inputs'}.")
+        raise InputError(
+            f"There are no JPEG or TIFF photos, and no videos, in {', '.join(map(str, inputs)) or 'the inputs'}."
+        )
     skipped |= _duplicates(photos, names)
     return Intake(names, [photo for photo in photos if photo.path not in skipped], skipped)
 

@@ -48,13 +48,13 @@ def draw_overlays(survey: Survey, composition: Composition, grid: MapGrid, names
         name = names[placement.shot.photo.path]
         (x, y), *_ = (grid.from_local(placement.camera.position[None, :2]) + 0.5).round(1).tolist()
         outline = grid.from_local(placement.outline) + 0.5
-        footprints.append(Shape(name, _path([outline]), placement.matched, (x, y)))
+        footprints.append(Shape(name, svg_path([outline]), placement.matched, (x, y)))
         if part := Window.around(outline * zoom) & raster:
             corners = np.rint(outline * zoom - [part.left + 0.5, part.top + 0.5]).astype(np.int32)
             seen_by[part.within(raster)] += cv2.fillPoly(np.zeros(part.shape, np.uint8), [corners], [1]) > 0
         if number in composition.shown:
             rings = [grid.from_local(ring) + 0.5 for ring in _rings(composition, number)]
-            regions.append(Shape(name, _path(rings), placement.matched, (x, y)))
+            regions.append(Shape(name, svg_path(rings), placement.matched, (x, y)))
             if not placement.matched:
                 cv2.fillPoly(guessed, [np.rint(ring * zoom - 0.5).astype(np.int32) for ring in rings], [1])
 
@@ -84,5 +84,5 @@ def _rings(composition: Composition, number: int) -> list[Array]:
     ]
 
 
-def _path(rings: list[Array]) -> str:
-    return "".join(f"M{' '.join(map(str, np.rint(ring).astype(int).ravel().tolist()))}Z" for ring in rings)
+def svg_path(rings: list[Array], digits: int = 0) -> str:
+    return "".join(f"M{' '.join(f'{value:.{digits}f}' for value in ring.ravel().tolist())}Z" for ring in rings)

@@ -11,10 +11,11 @@ from aerloom.mosaicking.captures import MULTISPECTRAL
 from aerloom.mosaicking.composition import compose
 from aerloom.mosaicking.control_record import control_record
 from aerloom.mosaicking.delivery import Part, deliver
+from aerloom.mosaicking.footage import Footage, key_frames_of
 from aerloom.mosaicking.products import Sheet
 from aerloom.mosaicking.record import Mosaic, Run
 from aerloom.mosaicking.reflectance import Reflectances
-from aerloom.mosaicking.request import MapRequest, Options, PathLike, Request, Words, settle
+from aerloom.mosaicking.request import MapRequest, Options, PathLike, Request, Words, as_paths, check_alone, settle
 from aerloom.mosaicking.resolution import choose_grid, require_room
 from aerloom.mosaicking.survey import Survey, survey_flight
 from aerloom.runtime.workers import Progress, Workers, local_workers
@@ -45,10 +46,10 @@ def mosaic(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Mosaic:
-    """Make one map from overlapping photos, or one for each sensor that took them.
+    """Make one map from overlapping photos or from videos, or one for each sensor that took them.
 
     Args:
-        inputs: Photos, or folders that are searched with their subfolders.
+        inputs: Photos, videos, or folders that are searched with their subfolders.
         output: A .tif, .png, .jpg, .mbtiles, .gpkg or .kmz. Its record and report are written beside it.
         gsd: Metres on the ground per pixel. By default, the photos' own resolution.
         crs: The map's coordinate system. By default, the flight's UTM zone.
@@ -75,19 +76,34 @@ def mosaic(
         InputError: An input, an option or the output's place cannot be used.
         AlignmentError: The photos give no map that can be trusted.
     """
-    started = time.perf_counter()
+    started, path = time.perf_counter(), Path(output)
     options = Options(
         gsd, crs, compress, gcp, checkpoints, geo, basemap, surface, dsm, sensor, bands, index, panel,
         panel_reflectance, boundary, masks, geojson, overwrite,
     )  # fmt: skip
-    request = settle(inputs, Path(output), options)
+    check_alone(path, options)
+    with key_frames_of(as_paths(inputs), path.parent, progress) as (photos, footage):
+        return make_mosaic(photos, path, options, footage, workers, progress, started)
+
+
+def make_mosaic(
+    photos: list[Path],
+    output: Path,
+    options: Options,
+    footage: Footage,
+    workers: int | None,
+    progress: Progress | None,
+    started: float,
+) -> Mosaic:
+    request = settle(photos, output, options, footage)
     with local_workers(workers, progress) as pool:
         leader, parts, failed = _solve_parts(request, pool)
+        footage.require_timing(leader.survey)
         frame, on_basemap = request.references.frame, None
         if request.basemap:
             from aerloom.mosaicking.basemap import place_on  # see `request`
 
-            frame, on_basemap = place_on(request.basemap, leader.composition, frame, Path(output).parent, pool)
+            frame, on_basemap = place_on(request.basemap, leader.composition, frame, output.parent, pool)
         main, compositions = parts[0].request, [part.composition for part in parts]
         grid = choose_grid(compositions, frame, request.crs, request.gsd_m, request.boundary, main.container)
         for part in parts:

@@ -78,10 +78,10 @@ def solve_poses(
     everything, fine, tolerance, confirmed = tracking.result()
     workers.progress("Adjusting", 1, 2)
 
-    bundle, fine, _ = _triangulated(bundle, fine, 2 * tolerance)
+    bundle, fine, _ = triangulated(bundle, fine, 2 * tolerance)
     if len(bundle.points) > FEWEST_POINTS:
         bundle = adjust(bundle, fine, priors, side_px=side_px, steps=10, executor=workers.executor)
-    bundle, sightings, spreads = _triangulated(bundle, everything, tolerance)
+    bundle, sightings, spreads = triangulated(bundle, everything, tolerance)
     workers.progress("Adjusting", 2, 2)
     measured = measure_points(priors.hold, bundle) if priors.hold else (np.empty((0, 3)), np.empty(0))
     errors = errors_of(bundle, sightings)
@@ -105,7 +105,7 @@ def _track(
     return (everything, thinned(everything, max(FINE_TRACKS, SMALL_FLIGHT_TRACKS // count)), tolerance, met / tried)
 
 
-def _triangulated(bundle: Bundle, sightings: Sightings, tolerance: float) -> tuple[Bundle, Sightings, Array]:
+def triangulated(bundle: Bundle, sightings: Sightings, tolerance: float) -> tuple[Bundle, Sightings, Array]:
     """Return the bundle with new points, the sightings that fit them, and the spreads of their rays."""
     places, spreads = triangulate(bundle.cameras, sightings)
     fits = errors_of(replace(bundle, points=places), sightings) < tolerance

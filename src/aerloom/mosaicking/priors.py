@@ -22,7 +22,7 @@ from aerloom.mosaicking.telemetry import BEST_GPS_M, Telemetry
 
 USELESS_ALTITUDE_M = 5.0
 GPS_OFFSET_M = 30.0  # from the control points, which may be in another datum
-LOOSE = 1.0  # of the flight's extent
+UNHELD_GIVE = 0.01  # of the flight's extent, for its middle in each step
 DEGREE = np.pi / 180
 FLIGHT_SLOPE = 3 * DEGREE  # of a flight without usable altitudes
 GROUND_SLOPE = 7 * DEGREE
@@ -119,7 +119,7 @@ class Priors:
         """Without GPS, the block keeps its place, turn and size from step to step unless something else moves it."""
         count = len(bundle.positions)
         belief = _unshared(np.arange(count), np.zeros((count, 3)), np.tile(np.eye(POSE)[3:], (count, 1, 1)))
-        return replace(belief, sigma=LOOSE * np.ptp(bundle.positions, axis=0).max() * np.sqrt(count))
+        return replace(belief, sigma=(1 if self.hold else UNHELD_GIVE) * np.ptp(bundle.positions, axis=0).max() * np.sqrt(count))
 
     def _altitudes(self, bundle: Bundle, cameras: Array) -> _Belief:
         offsets = bundle.positions[cameras, :2] - bundle.positions[cameras, :2].mean(axis=0)

@@ -59,7 +59,7 @@ def with_relief(placements: list[Placement], tie_points: Array, workers: Workers
     windows = [Window.of_block(*block, Canvas.BLOCK) for block in patches_at]
     jobs = list(zip(windows, patches_at.values(), strict=True))
     for window, values in zip(windows, workers.map("Fusing heights", lambda job: _fused(*job), jobs), strict=True):
-        fused.paint(window, values, np.isfinite(values))
+        fused.put(window, values)
     middles = KDTree([placement.outline.mean(axis=0) for placement in placements])
 
     def finish(window: Window) -> Array:
@@ -72,7 +72,7 @@ def with_relief(placements: list[Placement], tie_points: Array, workers: Workers
         ]
 
     for window, values in zip(windows, workers.map("Straightening walls", finish, windows), strict=True):
-        rises.paint(window, values * cell_m, np.ones(window.shape, bool))
+        rises.put(window, values * cell_m)
     return [replace(placement, relief=Relief(cell_m, rises)) for placement in placements]
 
 

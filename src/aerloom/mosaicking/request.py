@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from pyproj import CRS
 
 from aerloom.errors import InputError
@@ -15,6 +16,7 @@ from aerloom.formats.tile_codecs import TileCodec
 from aerloom.geometry.grid import parse_crs, require_crs_covers
 from aerloom.mosaicking.captures import MULTISPECTRAL, SENSORS, VISIBLE, Batch
 from aerloom.mosaicking.cropping import Boundary
+from aerloom.mosaicking.footage import Footage
 from aerloom.mosaicking.indices import Index, choose_indices
 from aerloom.mosaicking.intake import Intake, choose_batches, take_in
 from aerloom.mosaicking.references import References, read_references
@@ -37,24 +39,24 @@ FOOTPRINT_REACH_M = 1000  # how far from its fix a photo may show the ground
 class Options:
     """See `mosaic`."""
 
-    gsd: float | None
-    crs: str | int | CRS | None
-    compress: str | None
-    gcp: PathLike | None
-    checkpoints: Words
-    geo: PathLike | Iterable[PathLike] | None
-    basemap: PathLike | None
-    surface: str | None
-    dsm: PathLike | None
-    sensor: str | None
-    bands: Words
-    index: Words
-    panel: PathLike | None
-    panel_reflectance: Reflectances | None
-    boundary: PathLike | None
-    masks: PathLike | None
-    geojson: bool
-    overwrite: bool
+    gsd: float | None = None
+    crs: str | int | CRS | None = None
+    compress: str | None = None
+    gcp: PathLike | None = None
+    checkpoints: Words = ()
+    geo: PathLike | Iterable[PathLike] | None = None
+    basemap: PathLike | None = None
+    surface: str | None = None
+    dsm: PathLike | None = None
+    sensor: str | None = None
+    bands: Words = ()
+    index: Words = ()
+    panel: PathLike | None = None
+    panel_reflectance: Reflectances | None = None
+    boundary: PathLike | None = None
+    masks: PathLike | None = None
+    geojson: bool = False
+    overwrite: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,20 +88,31 @@ class Request:
         return [*paths, *sidecars, *self.vectors, *filter(None, [self.dsm])]
 
 
-def settle(inputs: PathLike | Iterable[PathLike], output: Path, options: Options) -> Request:
+def check_alone(output: Path, options: Options) -> list[Path]:
+    """Refuse what is wrong whatever the photos are, and return the paths of the map, its record and its report."""
     paths = report_paths(output, "a map", (".tif", ".tiff", *CONTAINERS))
     require_writable(paths, options.overwrite)
+    require_sensible_gsd(options.gsd, np.empty((0, 2)))
+    _crs(options.crs, CONTAINERS.get(output.suffix.lower()), output)
+    _one_of("surface", options.surface, SURFACES)
+    if options.basemap:
+        _open_basemap(Path(options.basemap))
+    return paths
+
+
+def settle(inputs: list[Path], output: Path, options: Options, footage: Footage) -> Request:
+    paths = check_alone(output, options)
     gcp, basemap_path, dsm, panel_path, boundary_path, masks = (
         None if path is None else Path(path)
         for path in (options.gcp, options.basemap, options.dsm, options.panel, options.boundary, options.masks)
     )
-    geo, panel = _paths(options.geo or ()), read_panel(panel_path, options.panel_reflectance)
+    geo, panel = as_paths(options.geo or ()), read_panel(panel_path, options.panel_reflectance)
     others = [
         *geo,
         *filter(None, [gcp, basemap_path, boundary_path]),
         *(file.path for file in (panel.files if panel else ())),
     ]
-    intake = take_in(_paths(inputs), masks, others)
+    intake = take_in(inputs, masks, others, footage.names)
     batches, intake = _batches(intake, _one_of("sensor", options.sensor, SENSORS), _words(options.bands))
     if panel and all(batch.sensor != MULTISPECTRAL for batch in batches):
         raise InputError(
@@ -109,6 +122,7 @@ def settle(inputs: PathLike | Iterable[PathLike], output: Path, options: Options
     batches, references = read_references(
         batches, intake, geo, gcp, _words(options.checkpoints), bool(basemap_path)
     )
+    references = replace(references, warnings=[*footage.warnings, *references.warnings])
 
     container = CONTAINERS.get(output.suffix.lower())
     request = Request(
@@ -132,7 +146,7 @@ def settle(inputs: PathLike | Iterable[PathLike], output: Path, options: Options
     return request
 
 
-def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
+def as_paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
 
 

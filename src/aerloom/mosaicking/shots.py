@@ -80,7 +80,7 @@ def look_at_photos(captures: list[Capture], workers: Workers) -> tuple[list[Shot
         from aerloom.mosaicking.rig import Rigs  # registration takes a tenth of a second to import
 
         rigs = Rigs(captures, workers)
-    look = partial(_look_at, side_px=side_px, count=count, rigs=rigs)
+    look = partial(look_at, side_px=side_px, count=count, rigs=rigs)
     results = workers.map("Finding keypoints", look, captures)
     padding = Counter[str]()  # positive for the cameras that pad most of their files
     for shot in results:
@@ -102,7 +102,9 @@ def thorough_keypoints(shot: Shot) -> Keypoints:
     return _usable(find_keypoints(to_grey(shot.near_size(sides[0])), sides, THOROUGH_KEYPOINTS), shot.clearance)
 
 
-def _look_at(capture: Capture, side_px: int, count: int, rigs: "Rigs | None") -> Shot | str:
+def look_at(
+    capture: Capture, side_px: int, count: int, rigs: "Rigs | None" = None, thumbnail_px: int = THUMBNAIL_SIDE_PX
+) -> Shot | str:
     """Return the shot, or the reason why there is none."""
     photo, shrink, decoded = capture.photo, _shrink_near(capture.photo, side_px), []
     for file in capture.files:
@@ -127,7 +129,14 @@ def _look_at(capture: Capture, side_px: int, count: int, rigs: "Rigs | None") ->
     grey, clearance = to_grey(pixels), None if usable is None else Clearance.of(usable)
     keypoints = _usable(find_keypoints(grey, [side_px], count), clearance)
     return Shot(
-        capture, side_px, keypoints, _thumbnail(pixels), crispness_of(grey), has_spare_data, alignment, clearance
+        capture,
+        side_px,
+        keypoints,
+        _thumbnail(pixels, thumbnail_px),
+        crispness_of(grey),
+        has_spare_data,
+        alignment,
+        clearance,
     )
 
 
@@ -142,7 +151,7 @@ def _shrink_near(photo: Photo, side_px: int) -> int:
     return cheapest_shrink(max(photo.width, photo.height), 0.85 * side_px)
 
 
-def _thumbnail(pixels: Array) -> Array:
-    while max(pixels.shape) > 1.5 * THUMBNAIL_SIDE_PX:
+def _thumbnail(pixels: Array, side_px: int) -> Array:
+    while max(pixels.shape) > 1.5 * side_px:
         pixels = halved(pixels)
     return pixels

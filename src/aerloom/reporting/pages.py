@@ -38,6 +38,10 @@ class Scale:
 
 
 def write_page(path: Path, template: str, content: Mapping[str, object]) -> None:
+    path.write_text(page_text(template, content), encoding="utf-8", errors="replace")
+
+
+def page_text(template: str, content: Mapping[str, object]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("aerloom.reporting"),
         autoescape=True,
@@ -45,7 +49,7 @@ def write_page(path: Path, template: str, content: Mapping[str, object]) -> None
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    path.write_text(environment.get_template(template).render(content), encoding="utf-8", errors="replace")
+    return environment.get_template(template).render(content)
 
 
 def embed_picture(pixels: Array, valid: Array) -> Picture:

@@ -27,6 +27,6 @@ def read_record(path: Path, job: str, newest_format: int) -> Record:
         raise InputError(f"{path} is not a record of `aerloom {job}`.")
     if record.get("format") not in range(1, newest_format + 1):
         raise InputError(
-            f"{path} has format {record.get('format')!r}, and this Aerloom reads up to {newest_format}; it needs a newer one."
+            f"{path} has format {record.get('format')!r}, not the number {newest_format}; try a newer Aerloom."
         )
     return record

@@ -33,7 +33,7 @@ def require_writable(paths: Sequence[Path], overwrite: bool) -> None:
     if len({path.absolute() for path in paths}) < len(paths):
         raise InputError(f"Two outputs have one name, {paths[-1]}.")
     for path in paths:
-        with _explained(path):
+        with explained(path):
             if not path.parent.is_dir():
                 raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
             if path.exists() and not path.is_file():
@@ -44,7 +44,7 @@ def require_writable(paths: Sequence[Path], overwrite: bool) -> None:
 
 
 def require_folder(folder: Path) -> None:
-    with _explained(folder):
+    with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
 
 
@@ -62,7 +62,7 @@ def written_together(paths: Sequence[Path]) -> Iterator[list[Path]]:
     """Yield a hidden stand-in for each path. They take their names only if the block succeeds, the first last."""
     drafts = [path.with_name(f".aerloom-{secrets.token_hex(6)}.partial{path.suffix}") for path in paths]
     try:
-        with _explained(paths[0]):
+        with explained(paths[0]):
             yield drafts
             for draft, path in reversed(list(zip(drafts, paths, strict=True))):
                 draft.replace(path)
@@ -76,17 +76,17 @@ def growing_log(path: Path) -> Iterator[Callable[[str], None]]:
     """Yield a function that appends a line. Each line is handed to the system at once, so a crash loses none."""
 
     def write_line(line: str) -> None:
-        with _explained(path):
+        with explained(path):
             file.write(f"{line}\n".encode())
 
-    with _explained(path):
+    with explained(path):
         file = path.open("wb", buffering=0)
     with file:
         yield write_line
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

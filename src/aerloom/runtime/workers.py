@@ -7,7 +7,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -79,6 +79,18 @@ def local_workers(count: int | None = None, progress: Progress | None = None) ->
             yield Workers(executor, count, progress or (lambda stage, done, total: None))
         finally:
             executor.shutdown(cancel_futures=True)
+
+
+class _InPlace(Executor):
+    def submit(self, work: Callable[..., Result], /, *arguments: Any, **options: Any) -> Future[Result]:
+        future: Future[Result] = Future()
+        future.set_result(work(*arguments, **options))
+        return future
+
+
+def one_worker() -> Workers:
+    """Return workers that do everything in the calling thread."""
+    return Workers(_InPlace(), 1, lambda stage, done, total: None)
 
 
 @cache

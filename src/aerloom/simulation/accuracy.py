@@ -15,6 +15,7 @@ from aerloom.geometry.earth import LocalFrame
 from aerloom.geometry.lens import Lens
 from aerloom.geometry.peaks import vertex
 from aerloom.geometry.robust import fit_similarity_robustly
+from aerloom.mosaicking.placement import FARTHEST, Placement
 from aerloom.reporting.records import Record
 from aerloom.simulation.control import frames_of
 from aerloom.simulation.landscape import target_pattern
@@ -101,3 +102,20 @@ def _find_target(raster: rasterio.DatasetReader, near: complex, side_px: int) ->
         row + vertex(*scores[row - 1 : row + 2, column]),
     )
     return complex(left + x + (side_px - 1) / 2, top + y + (side_px - 1) / 2)
+
+
+def misfits_between_strips(placements: dict[int, Placement], truth: Record) -> Array:
+    """Return how far apart two passes put each target, in the frames' pixels. The keys number the truth's frames."""
+    lens, targets = Lens(**truth["lens"]), np.reshape(truth["targets"], (-1, 3))
+    numbers, stated = np.array(sorted(placements)), truth["photos"]
+    cameras = [Camera(lens, np.array(stated[at]["attitude"]), np.array(stated[at]["position"])) for at in numbers]
+    misfits = []
+    for seen in np.moveaxis(frames_of(targets, cameras), 1, 0):
+        showing = np.flatnonzero(np.isfinite(seen[:, 0]))
+        places = []
+        for run in np.split(showing, np.flatnonzero(np.diff(showing) > 1) + 1) if len(showing) else ():
+            best = run[np.hypot(*seen[run].T).argmin()]
+            at = placements[int(numbers[best])]
+            places.append(at.surface.under(at.camera, seen[best, None], FARTHEST)[0])
+        misfits += np.hypot(*np.diff(np.reshape(places, (-1, 2)), axis=0).T).tolist()
+    return np.array(misfits) / np.median([at.gsd_m for at in placements.values()])

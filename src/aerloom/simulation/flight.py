@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from aerloom.errors import InputError
+from aerloom.formats.tagging import Tags, write_photo
 from aerloom.geometry.camera import Camera
 from aerloom.geometry.earth import LocalFrame
 from aerloom.geometry.lens import Lens
@@ -20,7 +21,6 @@ from aerloom.simulation.control import control_list
 from aerloom.simulation.landscape import Landscape, generate_landscape
 from aerloom.simulation.payloads import PAYLOADS, QUANTITIES, Payload, quantity_of
 from aerloom.simulation.route import PATTERNS, plan_route
-from aerloom.simulation.tagging import Tags, write_photo
 from aerloom.simulation.terrain import Terrain
 
 TRUTH_FORMAT = 1
@@ -84,7 +84,7 @@ def simulate_flight(
         longitude: Of the landscape's centre.
         seed: The same seed gives the same flight.
     """
-    _require_in_range(
+    require_in_range(
         photos=(photos, 2, 100_000),
         extent=(USUAL_FOOTPRINT_M if extent is None else extent, 1, 20_000),
         width=(width, 160, 8000),
@@ -110,7 +110,7 @@ def simulate_flight(
             f"{photos} photos over {extent:g} m need a flying height of {FOCAL * footprint_m:.0f} m; "
             "it must be 21 to 420 m."
         )
-    _require_in_range(relief=(relief, 0, round(FOCAL * footprint_m)))
+    require_in_range(relief=(relief, 0, round(FOCAL * footprint_m)))
     folder = Path(output)
     lens = Lens.for_size(width, width * 3 // 4, FOCAL, k1=distortion, k2=0.9 * distortion**2)
     payload, frame = Payload(sensor, lens, width, photos, seed), LocalFrame(longitude, latitude)
@@ -141,7 +141,7 @@ def simulate_flight(
     fixes = np.column_stack([frame.to_degrees(measured[:, :2]), GROUND_ALTITUDE_M + measured[:, 2]]).tolist()
     tagged_angles = (angles + random.normal(0, TAG_ERROR_DEG, angles.shape)).tolist()
     by_path = dict(zip(paths[:: len(payload.channels)], cameras, strict=True))
-    truth = _truth(land, frame, footprint_m / width, by_path, [channel.band for channel in payload.channels])
+    truth = truth_of(land, frame, footprint_m / width, by_path, [channel.band for channel in payload.channels])
     truth["files"] = [path.name for path in paths]
 
     with (
@@ -167,7 +167,7 @@ def simulate_flight(
     return SimulatedFlight(folder, paths, truth_path, truth)
 
 
-def _require_in_range(**options: tuple[float, float, float]) -> None:
+def require_in_range(**options: tuple[float, float, float]) -> None:
     for name, (value, low, high) in options.items():
         if not low <= value <= high:
             raise InputError(f"--{name.replace('_', '-')} must be from {low} to {high}, not {value:g}.")
@@ -182,7 +182,7 @@ def _earlier_photos(truth_path: Path) -> set[Path]:
     return {path for path in truth_path.parent.glob("SIM_*") if path.name in names}
 
 
-def _truth(
+def truth_of(
     land: Landscape, frame: LocalFrame, gsd_m: float, cameras: dict[Path, Camera], bands: list[str]
 ) -> Record:
     places, colours = land.ground_samples()

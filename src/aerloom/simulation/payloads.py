@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.formats.tagging import Tags
 from aerloom.formats.thermal import ZERO_CELSIUS_K
 from aerloom.geometry.camera import Camera
 from aerloom.geometry.lens import Lens
@@ -13,7 +14,6 @@ from aerloom.geometry.rotations import from_rotation_vectors
 from aerloom.geometry.sampling import blurred
 from aerloom.simulation.landscape import Landscape
 from aerloom.simulation.photography import VIGNETTING, Sensor, photograph, scene_in
-from aerloom.simulation.tagging import Tags
 
 PAYLOADS = {
     "visible": ("visible",),
@@ -74,7 +74,7 @@ class Payload:
         cloud, tilt = np.exp(np.random.default_rng([self._seed, number, 2]).normal(0, [CLOUD, SENSOR_TILT]))
         for channel in self.channels:
             sensor, own = channel.sensor, Camera(channel.lens, camera.attitude @ channel.mount, camera.position)
-            stated = replace(tags, focal=tags.focal * channel.lens.focal / camera.lens.focal)
+            stated = replace(tags, focal=(tags.focal or 0) * channel.lens.focal / camera.lens.focal)
             if channel.band == "visible":
                 yield photograph(land, own, sensor, exposure, random), stated
                 continue

@@ -2,7 +2,8 @@
 (() => {
   const viewer = document.querySelector(".viewer");
   const svg = viewer.querySelector("svg");
-  const { width, height, gsd_m, bounds, unit = "m" } = JSON.parse(viewer.dataset.map);
+  let { width, height, gsd_m, bounds, unit = "m", left = 0, top = 0 } = JSON.parse(viewer.dataset.map);
+  let fitted = true; // until the user pans or zooms
   const gsd = gsd_m ?? 1;
   const view = { x: 0, y: 0, step: 1 }; // the centre, and map pixels per screen pixel
   const fittingStep = () => 1.04 * Math.max(width / svg.clientWidth, height / svg.clientHeight);
@@ -19,7 +20,8 @@
   }
 
   function fit() {
-    Object.assign(view, { x: width / 2, y: height / 2, step: fittingStep() });
+    Object.assign(view, { x: left + width / 2, y: top + height / 2, step: fittingStep() });
+    fitted = true;
     draw();
   }
 
@@ -30,11 +32,13 @@
   function zoom(factor, { x, y } = view) {
     const step = Math.min(Math.max(view.step / factor, fittingStep() / 64), 4 * fittingStep());
     const ratio = step / view.step;
+    fitted = false;
     Object.assign(view, { x: x + (view.x - x) * ratio, y: y + (view.y - y) * ratio, step });
     draw();
   }
 
   function pan(across, down) {
+    fitted = false;
     view.x -= across * view.step;
     view.y -= down * view.step;
     draw();
@@ -42,9 +46,9 @@
 
   function showCoordinates(event) {
     const { x, y } = onMap(event);
-    const [left, bottom, right, top] = bounds;
-    const digits = Math.max(0, Math.ceil(-Math.log10((right - left) / width)));
-    const place = [left + (x / width) * (right - left), top - (y / height) * (top - bottom)];
+    const [west, south, east, north] = bounds;
+    const digits = Math.max(0, Math.ceil(-Math.log10((east - west) / width)));
+    const place = [west + ((x - left) / width) * (east - west), north - ((y - top) / height) * (north - south)];
     viewer.querySelector("output").textContent = place.map((value) => value.toFixed(digits)).join(", ");
   }
 
@@ -81,6 +85,12 @@
     box.addEventListener("change", apply);
     apply();
   }
+  // A live map grows.
+  viewer.addEventListener("extent", ({ detail }) => {
+    const isRescaled = detail.unit !== unit;
+    ({ left, top, width, height, bounds, unit } = detail);
+    if (fitted || isRescaled) fit();
+  });
   new ResizeObserver(draw).observe(viewer);
   fit();
 })();

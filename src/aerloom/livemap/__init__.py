@@ -1,0 +1,1 @@
+"""The map that grows while the drone flies."""
