@@ -1,10 +1,15 @@
+import os
+import shutil
 import subprocess
 
 import pytest
 from helpers import COMMAND, EXACT_GPS, copy_photos
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import aerloom
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
@@ -19,6 +24,21 @@ def flight(tmp_path_factory):
 @pytest.fixture(scope="session")
 def clean_map(flight, tmp_path_factory):
     return aerloom.mosaic(flight.folder, tmp_path_factory.mktemp("clean") / "map.tif")
+
+
+@pytest.fixture(scope="session")
+def filmed(tmp_path_factory):
+    """The video of two strips, with exact positions in its subtitles."""
+    options = {"strips": 2, "length": 90, "speed": 20, "width": 640, "fps": 10, "gps_noise": 0}
+    return aerloom.simulate_video(tmp_path_factory.mktemp("filmed"), **options)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not CHROMIUM and not os.environ.get("CI"):
+        pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture

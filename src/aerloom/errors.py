@@ -11,3 +11,9 @@ class InputError(AerloomError):
 
 class AlignmentError(AerloomError):
     """The images could not be aligned well enough to trust the result."""
+
+
+def as_clause(error: AerloomError) -> str:
+    """Return an error's sentence as a part of another."""
+    sentence = str(error).removesuffix(".")
+    return sentence[:1].lower() + sentence[1:]

@@ -1,24 +1,18 @@
 """The report in a real browser."""
 
 import io
-import os
-import shutil
 
 import numpy as np
 import pytest
 from helpers import copy_photos, rewrite
 from PIL import Image
 from PIL.ExifTags import Base
-from playwright.sync_api import sync_playwright
 from scenes import UTM, ground, moved, save
 
 import aerloom
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 ODD_NAME = "<img src=x onerror=alert(1)> \"a\" & 'b' 照片.jpg"
 ODD_CAMERA = "</td><script>alert(2)</script>"
-
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not on the PATH")
 
 
 @pytest.fixture(scope="module")
@@ -30,12 +24,6 @@ def result(flight, tmp_path_factory):
     photos[0].rename(photos[0].with_name("A " + ODD_NAME))
     photos[0].with_name(ODD_NAME).touch()
     return aerloom.mosaic(folder / "photos", folder / 'it\'s <b>"the" map.tif')
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture

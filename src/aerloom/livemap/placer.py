@@ -65,7 +65,7 @@ class Placer:
         count = len(self.keys)
         if count <= STARTING_KEYS or count % REFINE_EVERY:
             return []
-        refine(self.keys, self._final, self._workers)
+        refine(self.keys, self._final, self.reckoning, self._workers)
         self._note(self.keys[self._final :])
         self.reckoning.learn(self.keys)
         first, self._final = self._final, 0 if count < LEARNING_KEYS else count - RECENT_KEYS + REFINE_EVERY

@@ -1,5 +1,7 @@
 """Ties the map's own frame to the GPS, and places from their telemetry the frames that match nothing."""
 
+from itertools import accumulate
+
 import cv2
 import numpy as np
 
@@ -13,15 +15,17 @@ from aerloom.livemap.keys import Key
 from aerloom.livemap.telemetry_errors import Model, fit_errors
 from aerloom.mosaicking.shots import Shot
 
-FEWEST_FIXES = 3
+FEWEST_FIXES, BEST_GPS_M = 3, 0.3
 LEAST_LEVERAGE = 4  # the flight's radius over the GPS's error
 MOST_SAMPLES = 200
+SWERVE = 0.3  # radians
 UPRIGHT = np.diag([1.0, -1, -1])
 
 
 class Reckoning:
     def __init__(self) -> None:
         self.frame: PlacedFrame | None = None
+        self.gps_sigma_m = 0.0
         self.is_learned = False
         """Whether the network corrected the telemetry when it was last needed."""
         self._origin: LocalFrame | None = None
@@ -42,11 +46,19 @@ class Reckoning:
             factor, shift = fit_similarity(places, fixes, weights)
             misses = abs(factor * places + shift - fixes)
             weights = cauchy_weights(misses, 3 * sigma_of(misses, 2) + 0.1)
-        if self._origin and abs(factor) * places.std() > LEAST_LEVERAGE * (sigma_of(misses, 2) + 0.3):
+        self.gps_sigma_m = sigma_of(misses, 2) + BEST_GPS_M
+        if self._origin and abs(factor) * places.std() > LEAST_LEVERAGE * self.gps_sigma_m:
             self.frame, self._model = (
                 PlacedFrame(self._origin.longitude, self._origin.latitude, factor, shift),
                 None,
             )
+
+    def places(self, keys: list[Key]) -> Array:
+        """Return (n, 2) where the GPS puts some keys in the map's frame; NaN where it does not."""
+        if not self.frame:
+            return np.full((len(keys), 2), np.nan)
+        fixes = np.array([self._fix(key.shot.photo) if key.shot.photo.fix else np.nan for key in keys], complex)
+        return ((fixes - self.frame.shift) / self.frame.factor)[:, None].view(float)
 
     def camera(self, shot: Shot, keys: list[Key]) -> Camera | None:
         located = (
@@ -81,8 +93,15 @@ class Reckoning:
             float,
         )
         steps = np.diff(places)
-        # Without a compass, a camera mostly points along its course.
-        along = from_rotation_vectors(np.outer(np.angle(steps), [0, 0, 1])) @ UPRIGHT
+        # Without a compass, a camera mostly points along its course, but does not follow each small swerve.
+        held = np.array(
+            list(
+                accumulate(
+                    steps, lambda way, step: way + step if abs(np.angle(step * way.conjugate())) < SWERVE else step
+                )
+            )
+        )
+        along = from_rotation_vectors(np.outer(np.angle(held), [0, 0, 1])) @ UPRIGHT
         to_map = self.frame.true_attitude(np.eye(3)).T
         tagged = [photo.attitude for photo in photos[1:] if photo.attitude is not None]
         attitudes = to_map @ np.array(tagged) if len(tagged) == len(along) else along

@@ -9,18 +9,20 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from aerloom.arrays import Array
 from aerloom.geometry.adjustment import LinearPriors, adjust
 from aerloom.geometry.bundle import Bundle
 from aerloom.geometry.camera import Camera
-from aerloom.geometry.rotations import cross_matrices, tilt_deg
+from aerloom.geometry.robust import cauchy_weights
+from aerloom.geometry.rotations import tilt_deg
+from aerloom.geometry.schur import POSE
 from aerloom.geometry.surface import fit_surface
 from aerloom.livemap.keys import Key
+from aerloom.livemap.reckoning import Reckoning
 from aerloom.mosaicking.layout import lay_out
 from aerloom.mosaicking.lenses import share_lenses
 from aerloom.mosaicking.links import Link, edges_of
 from aerloom.mosaicking.poses import triangulated
-from aerloom.mosaicking.priors import Priors
+from aerloom.mosaicking.priors import Priors, leaning
 from aerloom.mosaicking.telemetry import Telemetry, read_telemetry
 from aerloom.mosaicking.tracks import Matches, thinned
 from aerloom.runtime.workers import Workers
@@ -30,6 +32,7 @@ MATCHES_PER_LINK, TRACKS_PER_KEY = 120, 60
 TOLERANCE = 0.03  # in lengths of the frame
 # Radians, or shares of the flying height. The older keys give a little, so that a long strip can be bent back.
 OLDER_GIVE, RECENT_GIVE, USUAL_TILT = 0.0005, 0.1, 0.04
+GPS_DOUBT = 2  # neighbouring fixes share their errors
 FEWEST_POINTS = 20
 SURFACE_HALVINGS = 2
 
@@ -45,7 +48,7 @@ def start_over(keys: list[Key]) -> float:
     return float(np.median([tilt_deg(key.camera.attitude) for key in keys]))
 
 
-def refine(keys: list[Key], first_free: int, workers: Workers) -> None:
+def refine(keys: list[Key], first_free: int, reckoning: Reckoning, workers: Workers) -> None:
     links = [_shortened(link) for key in keys[first_free:] for link in key.links]
     if not links:
         return
@@ -65,13 +68,19 @@ def refine(keys: list[Key], first_free: int, workers: Workers) -> None:
     if len(bundle.points) < FEWEST_POINTS:
         return
     height = float(np.median(positions[:, 2]) - np.median(bundle.points[:, 2]))
-    priors = _Holding(bundle, numbers < first_free, height, keys) if first_free else _learning(bundle, own)
+    # A run of keys that starts over water has only its GPS to go by, which the first keys' priors do not know.
+    is_learning = not first_free and all(key.is_matched for key in keys)
+    priors = (
+        _learning(bundle, own)
+        if is_learning
+        else _Holding(bundle, own, first_free, height, keys[:LEARNING_KEYS], reckoning)
+    )
     bundle = adjust(
         bundle,
         sightings,
         priors,
         side_px=own[0].shot.side_px,
-        steps=2 if first_free else 8,
+        steps=8 if is_learning else 2,
         executor=workers.executor,
     )
     footprint = height / lenses[0].focal
@@ -103,22 +112,34 @@ def _learning(bundle: Bundle, keys: list[Key]) -> Priors:
 
 
 class _Holding:
-    """Each camera stays near where it was, and leans as those of the first keys did, which stops a strip's bending."""
+    """Each camera stays near its last place and its fix, and leans as the first did, so that no strip bends."""
 
-    def __init__(self, start: Bundle, is_older: Array, height: float, keys: list[Key]) -> None:
-        self._start = start
-        self._down = np.median([-key.camera.attitude[2] for key in keys[:LEARNING_KEYS]], axis=0)
-        self._stiffness = np.outer(1 / np.where(is_older, OLDER_GIVE, RECENT_GIVE), [1, 1, 1, *[1 / height] * 3])
+    def __init__(
+        self,
+        start: Bundle,
+        keys: list[Key],
+        first_free: int,
+        height: float,
+        firsts: list[Key],
+        reckoning: Reckoning,
+    ) -> None:
+        self._start, self._fixes = start, reckoning.places(keys)
+        self._down = np.median([-key.camera.attitude[2] for key in firsts], axis=0)
+        gives = [OLDER_GIVE if key.number < first_free else RECENT_GIVE for key in keys]
+        self._stiffness = np.outer(np.reciprocal(gives), [1, 1, 1, *[1 / height] * 3])
+        self._gps_sigma = GPS_DOUBT * reckoning.gps_sigma_m / reckoning.frame.unit_m if reckoning.frame else 1
 
     def __call__(self, bundle: Bundle) -> LinearPriors:
         turns = self._start.attitudes.mT @ bundle.attitudes
         moves = np.column_stack(
             [turns[:, 2, 1], turns[:, 0, 2], turns[:, 1, 0], bundle.positions - self._start.positions]
         )
-        downs, count = -bundle.attitudes[:, 2], len(moves)
-        leaning = np.dstack([cross_matrices(downs)[:, :2], np.zeros((count, 2, 3))]) / USUAL_TILT
-        blocks = np.hstack([self._stiffness[:, :, None] * np.eye(6), leaning])
-        by_poses = sparse.bsr_array((blocks, np.arange(count), np.arange(count + 1)))
-        misses = np.hstack([moves * self._stiffness, (downs - self._down)[:, :2] / USUAL_TILT])
+        leans, by_lean = leaning(bundle.attitudes, self._down)
+        strays = (bundle.positions[:, :2] - self._fixes) / self._gps_sigma
+        trust = np.nan_to_num(np.sqrt(cauchy_weights(np.hypot(*strays.T), 3)))[:, None]
+        by_stray = trust[..., None] * np.eye(POSE)[3:5] / self._gps_sigma
+        blocks = np.hstack([self._stiffness[:, :, None] * np.eye(POSE), by_lean / USUAL_TILT, by_stray])
+        by_poses = sparse.bsr_array((blocks, np.arange(len(blocks)), np.arange(len(blocks) + 1)))
+        misses = np.hstack([moves * self._stiffness, leans / USUAL_TILT, np.nan_to_num(strays) * trust])
         slopes = sparse.block_diag([by_poses, 1e8 * sparse.eye_array(bundle.terms.size)], "csr")
         return LinearPriors(np.append(misses, np.zeros(bundle.terms.size)), slopes)

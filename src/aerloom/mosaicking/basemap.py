@@ -1,7 +1,6 @@
 """Finds where a flight lies on an existing map, by registering a small copy of its mosaic."""
 
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from pyproj import CRS, Transformer
 from rasterio import Affine
 
 from aerloom.arrays import Array
-from aerloom.errors import AlignmentError, InputError
+from aerloom.errors import AlignmentError, InputError, as_clause
 from aerloom.formats.cog import TILE_PX, cog_file
 from aerloom.formats.georeference import Georeference
 from aerloom.formats.rasters import open_dataset, open_raster
@@ -34,8 +33,6 @@ LARGEST_COPY_PX, LARGEST_BASE_PX = 1800, 4000
 HEIGHTS_M = (70, 350, 14)
 GPS_REACH_M = 150
 LARGEST_CORRECTION = 0.2  # of the scale and turn that the GPS gave
-
-Matcher = Callable[[MapGrid, Path], tuple[PlacedFrame, Record]]
 
 
 @dataclass(frozen=True)
@@ -65,61 +62,74 @@ def place_on(
     basemap: Basemap, composition: Composition, frame: LocalFrame | None, folder: Path, workers: Workers
 ) -> tuple[PlacedFrame, Record]:
     """Return the flight's frame as the base map places it, and what the record says about that."""
-    outlines = composition.outlines
-    finest = max(own_gsd_m(composition), np.ptp(outlines, axis=0).max() / LARGEST_COPY_PX)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".aerloom-") as name:
-        copy, part = Path(name, "mosaic.tif"), Path(name, "base.tif")
-
-        def match(grid: MapGrid, reference: Path) -> tuple[PlacedFrame, Record]:
-            if min(grid.width, grid.height) < MIN_RASTER_SIDE_PX:
-                raise AlignmentError(f"its pixels of {basemap.gsd_m:.3g} m are too coarse for so small a flight.")
-            codec = TileCodec.choose("none", composition.batch.bands, composition.batch.dtype)
-            with cog_file(copy, (grid.height, grid.width), map_tags(grid, codec.bands), codec) as writer:
-                render(composition.layers(grid), writer, node_spacing_px(grid, composition), workers)
-            return _registered(reference, copy, grid)
-
+        matcher = _Matcher(basemap, composition, Path(name), workers)
         try:
-            start = frame or _search(basemap, outlines, finest, _cut_out(basemap, None, 0, part), match)
-            gsd_m = max(basemap.gsd_m, finest * start.unit_m)
-            reach = (
-                np.array([outlines.min(axis=0), outlines.max(axis=0)])
-                + np.array([[-1], [1]]) * (GPS_REACH_M if frame else 10 * gsd_m) / start.unit_m
-            )
-            window = basemap.around(start.to_degrees(np.dstack(np.meshgrid(*reach.T)).reshape(-1, 2)))
-            grid = grid_around(outlines, start, start.utm(), gsd_m, TILE_PX)
-            placed, record = match(grid, _cut_out(basemap, window, gsd_m, part))
+            start = frame or matcher.search()
+            placed, record = matcher.refine(start, GPS_REACH_M if frame else 10 * basemap.gsd_m)
+            correction = _correction(start, placed, composition.outlines.mean(axis=0))
         except AlignmentError as error:
-            reason = str(error)
             raise AlignmentError(
-                f"The base map {basemap.path} does not match the flight: {reason[0].lower()}{reason[1:]}"
+                f"The base map {basemap.path} does not match the flight: {as_clause(error)}."
             ) from error
-    ends = np.array([outlines.mean(axis=0), outlines.mean(axis=0) + [100, 0]])
+    return placed, {"name": basemap.path.name, **record, "gps_correction": correction if frame else None}
+
+
+@dataclass(frozen=True)
+class _Matcher:
+    basemap: Basemap
+    composition: Composition
+    folder: Path
+    workers: Workers
+
+    def search(self) -> PlacedFrame:
+        """Find a flight of unknown place, turn and scale."""
+        outlines, reference = self.composition.outlines, _cut_out(self.basemap, None, 0, self.folder / "base.tif")
+        with open_raster(reference) as raster:
+            gsd_m = self.basemap.gsd_m * self.basemap.place.width / raster.window.shape[1]
+        height = np.median([placement.height_m for placement in self.composition.shown.values()])
+        coarsest = max(np.ptp(outlines, axis=0).min() / (3 * MIN_RASTER_SIDE_PX), self._finest)
+        errors = []
+        for step in dict.fromkeys(np.clip(gsd_m * height / np.array(HEIGHTS_M), self._finest, coarsest).tolist()):
+            try:
+                return self._match(plain_grid_around(outlines, step, TILE_PX), reference)[0]
+            except AlignmentError as error:
+                errors.append(error)
+        raise errors[0]
+
+    def refine(self, start: LocalFrame, reach_m: float) -> tuple[PlacedFrame, Record]:
+        outlines, gsd_m = self.composition.outlines, max(self.basemap.gsd_m, self._finest * start.unit_m)
+        reach = reach_m / start.unit_m
+        east, north = np.transpose([outlines.min(axis=0) - reach, outlines.max(axis=0) + reach])
+        window = self.basemap.around(start.to_degrees(np.dstack(np.meshgrid(east, north)).reshape(-1, 2)))
+        grid = grid_around(outlines, start, start.utm(), gsd_m, TILE_PX)
+        if min(grid.width, grid.height) < MIN_RASTER_SIDE_PX:
+            raise AlignmentError(f"Its pixels of {gsd_m:.3g} m are too coarse for so small a flight.")
+        return self._match(grid, _cut_out(self.basemap, window, gsd_m, self.folder / "base.tif"))
+
+    @property
+    def _finest(self) -> float:
+        return max(own_gsd_m(self.composition), np.ptp(self.composition.outlines, axis=0).max() / LARGEST_COPY_PX)
+
+    def _match(self, grid: MapGrid, reference: Path) -> tuple[PlacedFrame, Record]:
+        copy, batch = self.folder / "mosaic.tif", self.composition.batch
+        codec = TileCodec.choose("none", batch.bands, batch.dtype)
+        with cog_file(copy, (grid.height, grid.width), map_tags(grid, batch.bands), codec) as writer:
+            render(self.composition.layers(grid), writer, node_spacing_px(grid, self.composition), self.workers)
+        return _registered(reference, copy, grid)
+
+
+def _correction(start: LocalFrame, placed: PlacedFrame, middle: Array) -> Record:
+    ends = np.array([middle, middle + [100, 0]])
     before, after = (start.plain.from_degrees(*way.to_degrees(ends).T) @ [1, 1j] for way in (start, placed))
-    change = np.diff(after)[0] / np.diff(before)[0]
+    shift, change = after[0] - before[0], (after[1] - after[0]) / (before[1] - before[0])
     if abs(change - 1) > LARGEST_CORRECTION:
-        raise AlignmentError(
-            f"The base map {basemap.path} does not match the flight: it fits only at another scale or turn."
-        )
-    moved = {
-        "shift_m": [round(part, 3) for part in ((after - before)[0].real, (after - before)[0].imag)],
+        raise AlignmentError("It fits only at another scale or turn.")
+    return {
+        "shift_m": [round(shift.real, 3), round(shift.imag, 3)],
         "scale": round(abs(change), 5),
         "turn_deg": round(float(np.angle(change, deg=True)), 3),
     }
-    return placed, {"name": basemap.path.name, **record, "gps_correction": moved if frame else None}
-
-
-def _search(basemap: Basemap, outlines: Array, finest: float, reference: Path, match: Matcher) -> PlacedFrame:
-    with open_raster(reference) as raster:
-        gsd_m = basemap.gsd_m * basemap.place.width / raster.window.shape[1]
-    errors, coarsest = [], np.ptp(outlines, axis=0).min() / (3 * MIN_RASTER_SIDE_PX)
-    for step in dict.fromkeys(
-        np.clip(gsd_m * NOMINAL_HEIGHT / np.array(HEIGHTS_M), finest, max(coarsest, finest)).tolist()
-    ):
-        try:
-            return match(plain_grid_around(outlines, step, TILE_PX), reference)[0]
-        except AlignmentError as error:
-            errors.append(error)
-    raise errors[0]
 
 
 def _cut_out(basemap: Basemap, window: Window | None, gsd_m: float, path: Path) -> Path:

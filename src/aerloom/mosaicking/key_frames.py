@@ -9,8 +9,7 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.formats.tagging import Tags
 from aerloom.geometry.earth import on_sphere
-from aerloom.geometry.sampling import resized
-from aerloom.matching.keypoints import to_grey
+from aerloom.geometry.sampling import blurred, resized
 
 STEP = 0.17  # of the frame, by which the ground moves from one key frame to the next
 LATEST = 1.35  # steps; no sharper frame is waited for after this
@@ -19,7 +18,8 @@ ZOOM_STEP = 0.25
 TURNING_DEG = 1.5  # from frame to frame
 WIDTH_PX, POINTS_ACROSS = 256, 10
 LEAST_AGREEING = 0.4
-FEATURELESS = 1.0  # grey levels of fine detail
+FEATURELESS = 0.6  # grey levels of detail
+OVERDUE = 8  # steps by the GPS
 BLIND_INTERVAL_S = 1.0
 USUAL_HEIGHT_M = 60
 
@@ -47,23 +47,13 @@ class KeyFrameChooser:
 
     def add(self, frame: Frame) -> list[Frame]:
         """Return the frames that have just become key frames: this one, one shortly before it, or mostly none."""
-        stride = max(frame.pixels.shape[1] // (2 * WIDTH_PX), 1)
-        grey = to_grey(np.ascontiguousarray(frame.pixels[::stride, ::stride]))
-        small = (
-            resized(grey, (len(grey) * WIDTH_PX // grey.shape[1], WIDTH_PX), cv2.INTER_AREA)
-            .clip(0, 255)
-            .astype(np.uint8)
-        )
-        before, self._small = self._small, small
-        has_detail = np.abs(cv2.Laplacian(small, cv2.CV_32F)).mean() > 4 * FEATURELESS
-        if (
-            before is None
-            or before.shape != small.shape
-            or (step := _step(before, small)) is None
-            or not has_detail
-        ):
+        before, small = self._small, _shrunk(frame.pixels)
+        self._small = small
+        if before is None or before.shape != small.shape or (step := _step(before, small)) is None:
             waiting = self.flush()
-            return [*waiting, self._take(frame)] if self._is_due_blindly(frame, has_detail) else waiting
+            return [*waiting, self._take(frame)] if self._is_due_blindly(frame, _has_detail(small)) else waiting
+        if self._flown_steps(frame) > OVERDUE:  # the motion was that of waves, or of dirt on the lens
+            return [self._take(frame)]
         self._motion = step @ self._motion
         middle = np.array([small.shape[1] / 2, small.shape[0] / 2, 1])
         moved = np.abs((self._motion @ middle - middle)[:2]) / (2 * middle[:2])
@@ -102,9 +92,27 @@ class KeyFrameChooser:
         if has_detail and (frame.time_s is None or last.time_s is None):
             return True
         if tags.has_fix and last.tags.has_fix:
-            ends = on_sphere(*np.array([(at.longitude, at.latitude) for at in (tags, last.tags)]).T)
-            return bool(np.linalg.norm(ends[1] - ends[0]) > STEP * max(tags.above_takeoff_m or USUAL_HEIGHT_M, 10))
+            return self._flown_steps(frame) > 1
         return has_detail and abs((frame.time_s or 0) - (last.time_s or 0)) >= BLIND_INTERVAL_S
+
+    def _flown_steps(self, frame: Frame) -> float:
+        if not (self._last and self._last.tags.has_fix and frame.tags.has_fix):
+            return 0
+        ends = on_sphere(*np.array([(at.longitude, at.latitude) for at in (frame.tags, self._last.tags)]).T)
+        return float(
+            np.linalg.norm(ends[1] - ends[0]) / (STEP * max(frame.tags.above_takeoff_m or 0, USUAL_HEIGHT_M))
+        )
+
+
+def _shrunk(pixels: Array) -> Array:
+    stride = max(pixels.shape[1] // (2 * WIDTH_PX), 1)
+    green = pixels[::stride, ::stride, pixels.shape[2] // 2]
+    return resized(green, (max(len(green) * WIDTH_PX // green.shape[1], 32), WIDTH_PX), cv2.INTER_AREA)
+
+
+def _has_detail(small: Array) -> bool:
+    smooth = blurred(small.astype(np.float32), 1.5)
+    return bool(np.abs(smooth - blurred(smooth, 5)).mean() > FEATURELESS)
 
 
 def _step(before: Array, after: Array) -> Array | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pyproj import CRS
 
-from aerloom.errors import AerloomError
+from aerloom.errors import AerloomError, as_clause
 from aerloom.mosaicking.captures import MULTISPECTRAL
 from aerloom.mosaicking.composition import compose
 from aerloom.mosaicking.control_record import control_record
@@ -139,8 +139,7 @@ def _solve_parts(request: Request, workers: Workers) -> tuple[Part, list[Part], 
         except AerloomError as error:
             if wanted is request.maps[0] or wanted.indices:
                 raise
-            reason = str(error)
             failed |= dict.fromkeys(
-                wanted.batch.paths, f"there is no {wanted.batch.sensor} map: {reason[0].lower()}{reason[1:-1]}"
+                wanted.batch.paths, f"there is no {wanted.batch.sensor} map: {as_clause(error)}"
             )
     return leader, parts, failed

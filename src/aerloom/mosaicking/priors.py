@@ -119,7 +119,10 @@ class Priors:
         """Without GPS, the block keeps its place, turn and size from step to step unless something else moves it."""
         count = len(bundle.positions)
         belief = _unshared(np.arange(count), np.zeros((count, 3)), np.tile(np.eye(POSE)[3:], (count, 1, 1)))
-        return replace(belief, sigma=(1 if self.hold else UNHELD_GIVE) * np.ptp(bundle.positions, axis=0).max() * np.sqrt(count))
+        return replace(
+            belief,
+            sigma=(1 if self.hold else UNHELD_GIVE) * np.ptp(bundle.positions, axis=0).max() * np.sqrt(count),
+        )
 
     def _altitudes(self, bundle: Bundle, cameras: Array) -> _Belief:
         offsets = bundle.positions[cameras, :2] - bundle.positions[cameras, :2].mean(axis=0)
@@ -145,7 +148,7 @@ class Priors:
     def _tilts(self, bundle: Bundle, cameras: Array) -> _Belief:
         def belief_in(downs: Array, mount: Array) -> _Belief:
             known = cameras[np.isfinite(downs[:, 0])]
-            misses, slopes = _leaning(bundle.attitudes[known], downs[np.isfinite(downs[:, 0])])
+            misses, slopes = leaning(bundle.attitudes[known], downs[np.isfinite(downs[:, 0])])
             patterns = np.concatenate(
                 [np.tile(np.eye(2), (len(known), 1, 1)), bundle.attitudes[known, :2, :2].mT], 2
             )
@@ -163,11 +166,11 @@ class Priors:
     def _ground_is_level(self, bundle: Bundle) -> _Belief:
         """Weak, but the only evidence on the roll of a single strip besides the cameras' own tilt."""
         count = len(bundle.positions)
-        belief = _unshared(np.arange(count), *_leaning(bundle.attitudes, self.ground_normals))
+        belief = _unshared(np.arange(count), *leaning(bundle.attitudes, self.ground_normals))
         return replace(belief, sigma=GROUND_SLOPE * np.sqrt(count))
 
 
-def _leaning(attitudes: Array, expected_downs: Array) -> tuple[Array, Array]:
+def leaning(attitudes: Array, expected_downs: Array) -> tuple[Array, Array]:
     downs = -attitudes[:, 2]
     by_turn = cross_matrices(downs)[:, :2]
     return (downs - expected_downs)[:, :2], np.concatenate([by_turn, np.zeros_like(by_turn)], axis=2)
