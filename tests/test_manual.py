@@ -34,6 +34,8 @@ def test_examples(run, flight, tmp_path, monkeypatch, page, language):
         ("simulation.md", "sh"),
         ("survey.md", "sh"),
         ("sensors.md", "sh"),
+        ("live.md", "sh"),
+        ("live.md", "python"),
     ],
 )
 def test_other_examples(run, tmp_path, monkeypatch, page, language):

@@ -1,5 +1,6 @@
 """Frames from a video file, a folder of pictures, a camera or a stream."""
 
+import math
 import os
 import re
 import time
@@ -152,7 +153,7 @@ def _picture(capture: cv2.VideoCapture) -> Array | None:
 def _file_frames(
     capture: cv2.VideoCapture, name: str, stated: int, fps: float, looks_per_s: float
 ) -> Iterator[VideoFrame]:
-    count, time_s, every = 0, -1 / fps, max(round(fps / looks_per_s), 1)
+    count, time_s, every = 0, -1 / fps, max(math.ceil(fps / looks_per_s - 0.1), 1)
     while capture.grab():
         stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         count, time_s = count + 1, stamp_s if stamp_s > time_s else time_s + 1 / fps  # raw streams have no stamps

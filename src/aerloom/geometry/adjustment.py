@@ -19,6 +19,7 @@ from aerloom.geometry.schur import LENS, POSE, ReducedEquations
 # Real lenses and shutters leave errors that neighbouring points share, so none counts as better than this.
 LEAST_SIGMA_PX = 0.25
 CAUCHY_SIGMAS = 2.5
+MOST_CRAWLS = 3
 SHARES = 2  # of the points, worked on at once; fixed, so that the result is the same on any number of cores
 
 
@@ -40,7 +41,7 @@ def adjust(
     executor: Executor,
 ) -> Bundle:
     """Refine the bundle under a Cauchy loss whose scale follows the errors down."""
-    damping, errors = 1e-9, errors_of(bundle, sightings)
+    damping, errors, crawled = 1e-9, errors_of(bundle, sightings), 0
     for _ in range(steps):
         sigma = max(sigma_of(errors, 2), LEAST_SIGMA_PX / side_px)
         priors = priors_near(bundle)
@@ -62,7 +63,9 @@ def adjust(
         else:
             break
         bundle, errors = moved, moved_errors
-        if gain < 2e-3 * cost and damping < 1e-6:
+        # Along a curved valley, as that of an unknown focal length and the height, it could crawl for ever.
+        crawled = crawled + 1 if gain < 1e-3 * cost else 0
+        if (gain < 2e-3 * cost and damping < 1e-6) or crawled == MOST_CRAWLS:
             break
         damping = max(damping / 30, 1e-12)
     return bundle

@@ -9,7 +9,7 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.formats.tagging import Tags
 from aerloom.geometry.earth import on_sphere
-from aerloom.geometry.sampling import blurred, resized
+from aerloom.geometry.sampling import blurred, halved, resized
 
 STEP = 0.17  # of the frame, by which the ground moves from one key frame to the next
 LATEST = 1.35  # steps; no sharper frame is waited for after this
@@ -105,9 +105,8 @@ class KeyFrameChooser:
 
 
 def _shrunk(pixels: Array) -> Array:
-    stride = max(pixels.shape[1] // (2 * WIDTH_PX), 1)
-    green = pixels[::stride, ::stride, pixels.shape[2] // 2]
-    return resized(green, (max(len(green) * WIDTH_PX // green.shape[1], 32), WIDTH_PX), cv2.INTER_AREA)
+    shape = 2 * max(len(pixels) * WIDTH_PX // pixels.shape[1], 32), 2 * WIDTH_PX
+    return halved(cv2.extractChannel(resized(pixels, shape), pixels.shape[2] // 2))
 
 
 def _has_detail(small: Array) -> bool:
