@@ -45,6 +45,7 @@ def page_text(template: str, content: Mapping[str, object]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("aerloom.reporting"),
         autoescape=True,
+        optimized=False,  # each template runs once
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
