@@ -7,6 +7,8 @@ import sys
 import pytest
 from helpers import SHARED
 
+from aerloom import AlignmentError
+
 pytestmark = pytest.mark.skipif(
     not (SHARED / "data/flights").is_dir(), reason="the real flights are not in ../shared"
 )
@@ -43,3 +45,8 @@ def test_real_flight(make_map, folder, checkpoints, gsd, count, most):
     assert score["scale"] == pytest.approx(1, abs=0.015)
     assert 0.9 <= score["sharpness"] <= 1.05
     assert 0.8 <= score["brightness"][0] <= score["brightness"][1] <= 1.25
+
+
+@pytest.mark.parametrize("name", ["uav_building4", "uav_truck4_1"])
+def test_a_video_with_the_horizon_in_view_is_refused(refusal, name):
+    assert "horizon" in refusal(AlignmentError, SHARED / "data/sequences" / name / "video.mp4")

@@ -16,7 +16,7 @@ from aerloom.mosaicking.telemetry import ORDINARY_GPS_M, Telemetry
 
 FEWEST_TIE_POINTS = 8
 LEAST_CONFIRMED = 0.4
-MOST_TILT_DEG = 50
+MOST_TILT_DEG, MOST_UNSURE_TILT_DEG = 50, 30
 LOWEST_SHARE = 0.3  # of the flight's usual height
 WORST_ERROR = 0.006  # median reprojection error, in lengths of the frame
 WORST_SCALE_SIGMA = 0.15
@@ -61,6 +61,7 @@ def judge(poses: Poses, telemetry: Telemetry, layout: Layout) -> Verdict:
     sound = ~np.isin(poses.photos, [*unusable, *unplaced])
     if sum(reason != TOO_LOW for reason in unusable.values()) > 2 * sound.sum():
         raise AlignmentError("Most photos look towards the horizon; a map needs the camera to point down.")
+    _require_sure_tilt(poses, telemetry, sound)
     labels = _groups(poses, sound)
     misses = np.array([camera.position[:2] for camera in poses.cameras]) - telemetry.positions[poses.photos]
     if poses.hold and np.isfinite(misses).any():
@@ -109,6 +110,17 @@ def _judge_photos(poses: Poses) -> tuple[dict[int, str], dict[int, str]]:
         elif heights[number] <= lowest:
             unusable[photo] = TOO_LOW
     return unusable, unplaced
+
+
+def _require_sure_tilt(poses: Poses, telemetry: Telemetry, sound: Array) -> None:
+    """A few photos cannot tell tilt from focal length, and a view of the horizon then passes for a milder one."""
+    tilts = tilt_deg(np.array([camera.attitude for camera in poses.cameras])[sound])
+    is_untagged = np.isnan(telemetry.attitudes[poses.photos]).all()
+    if is_untagged and 0 < len(tilts) < TELLING_GROUP and tilts.max() > MOST_UNSURE_TILT_DEG:
+        raise AlignmentError(
+            f"The camera seems to look towards the horizon, and only {len(tilts)} pictures match; "
+            "a map needs the camera to point down."
+        )
 
 
 def _groups(poses: Poses, sound: Array) -> Array:
