@@ -29,7 +29,6 @@ SMALLEST_MATCHING_SIDE_PX = 720
 THUMBNAIL_SIDE_PX = 240
 # A small flight has few views of each spot, and time to spare.
 KEYPOINTS_PER_FLIGHT, FEWEST_KEYPOINTS, MOST_KEYPOINTS = 60_000, 1600, 3200
-KEYPOINT_SPACING_PX = 20  # in a small photo, more would only be faint ones
 THOROUGH_KEYPOINTS = 5000
 THOROUGH_ZOOMS = (1.41, 1.0, 0.71, 0.5)
 
@@ -75,8 +74,7 @@ def look_at_photos(captures: list[Capture], workers: Workers) -> tuple[list[Shot
     # One side for all, so that a photo that was saved at another size still has its neighbours' scale.
     usual_side = mode(max(capture.photo.width, capture.photo.height) for capture in captures)
     side_px = min(-(-usual_side // cheapest_shrink(usual_side, SMALLEST_MATCHING_SIDE_PX)), 1600)
-    affordable = min(KEYPOINTS_PER_FLIGHT // len(captures), MOST_KEYPOINTS, (side_px // KEYPOINT_SPACING_PX) ** 2)
-    count = max(affordable, FEWEST_KEYPOINTS)
+    count = min(max(KEYPOINTS_PER_FLIGHT // len(captures), FEWEST_KEYPOINTS), MOST_KEYPOINTS)
     rigs = None
     if len(captures[0].files) > 1:
         from aerloom.mosaicking.rig import Rigs  # registration takes a tenth of a second to import
