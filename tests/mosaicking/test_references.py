@@ -144,7 +144,7 @@ def basemap(clean_map, tmp_path):
     """Last year's map: coarser, and in other colours."""
     with rasterio.open(clean_map.path) as raster:
         shape = raster.height // 2, raster.width // 2
-        place = {"crs": raster.crs, "transform": raster.transform * rasterio.Affine.scale(2)}
+        place = {"crs": raster.crs, "transform": raster.transform @ rasterio.Affine.scale(2)}
         with rasterio.open(tmp_path / "base.tif", "w", "GTiff", *shape[::-1], 1, dtype="uint8", **place) as file:
             file.write(255 - raster.read(1, out_shape=shape, resampling=rasterio.enums.Resampling.average), 1)
             file.write_mask(raster.dataset_mask(out_shape=shape))

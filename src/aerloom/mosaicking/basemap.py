@@ -147,7 +147,7 @@ def _cut_out(basemap: Basemap, window: Window | None, gsd_m: float, path: Path) 
     zoom = Affine.scale(window.shape[1] / columns, window.shape[0] / rows)
     place = {
         "crs": basemap.place.crs,
-        "transform": Affine(*basemap.place.transform) * Affine.translation(window.left, window.top) * zoom,
+        "transform": Affine(*basemap.place.transform) @ Affine.translation(window.left, window.top) @ zoom,
     }
     with open_dataset(
         path, "w", "GTiff", columns, rows, values.shape[2], dtype=values.dtype, photometric="minisblack", **place

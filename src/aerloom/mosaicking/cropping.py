@@ -45,7 +45,7 @@ class Boundary:
         shapes = [{"type": "Polygon", "coordinates": list(map(in_crs, polygon))} for polygon in self.polygons]
 
         def inside(window: Window) -> Array:
-            transform = Affine(*grid.transform) * Affine.translation(window.left, window.top)
+            transform = Affine(*grid.transform) @ Affine.translation(window.left, window.top)
             return rasterize(shapes, window.shape, transform=transform, dtype=np.uint8)
 
         return inside

@@ -11,7 +11,7 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
-from aerloom.formats.photo import Photo
+from aerloom.formats.photo import KEY_FRAME, Photo
 from aerloom.formats.pixels import DAMAGED, cheapest_shrink, decode, decode_and_check, shrunk
 from aerloom.geometry.lens import pixels_to_frame
 from aerloom.geometry.sampling import halved
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 SMALLEST_MATCHING_SIDE_PX = 720
 THUMBNAIL_SIDE_PX = 240
-# A small flight has few views of each spot, and time to spare.
+# A small flight has few views of each spot, and time to spare. A video has many views, however short it is.
 KEYPOINTS_PER_FLIGHT, FEWEST_KEYPOINTS, MOST_KEYPOINTS = 60_000, 1600, 3200
 THOROUGH_KEYPOINTS = 5000
 THOROUGH_ZOOMS = (1.41, 1.0, 0.71, 0.5)
@@ -74,7 +74,8 @@ def look_at_photos(captures: list[Capture], workers: Workers) -> tuple[list[Shot
     # One side for all, so that a photo that was saved at another size still has its neighbours' scale.
     usual_side = mode(max(capture.photo.width, capture.photo.height) for capture in captures)
     side_px = min(-(-usual_side // cheapest_shrink(usual_side, SMALLEST_MATCHING_SIDE_PX)), 1600)
-    count = min(max(KEYPOINTS_PER_FLIGHT // len(captures), FEWEST_KEYPOINTS), MOST_KEYPOINTS)
+    is_video = all(capture.photo.camera.endswith(KEY_FRAME) for capture in captures)
+    count = min(max(0 if is_video else KEYPOINTS_PER_FLIGHT // len(captures), FEWEST_KEYPOINTS), MOST_KEYPOINTS)
     rigs = None
     if len(captures[0].files) > 1:
         from aerloom.mosaicking.rig import Rigs  # registration takes a tenth of a second to import
