@@ -10,7 +10,7 @@ import urllib.request
 from pathlib import Path
 
 import numpy as np
-from measuring import print_table, timed, typical
+from measuring import listed, print_table, timed, typical
 
 import aerloom
 from aerloom.formats.video import open_video
@@ -24,10 +24,6 @@ AERLOOM = Path(sys.executable).with_name("aerloom")
 def playing_s(video):
     with open_video(video) as source:
         return source.count / source.fps
-
-
-def listed(values):
-    return ", ".join(f"{value:.2f}" for value in values)
 
 
 def from_video(video, work):

@@ -49,6 +49,10 @@ def floor_s(photos):
     return float(timed(sys.executable, "-c", FLOOR, *photos).printed)
 
 
+def listed(values, digits=2):
+    return ", ".join(f"{value:.{digits}f}" for value in values)
+
+
 def print_table(rows):
     columns = list(dict.fromkeys(column for row in rows for column in row))
     for cells in (columns, ["---"] * len(columns), *([row.get(column, "") for column in columns] for row in rows)):

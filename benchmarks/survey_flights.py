@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import rasterio
-from measuring import print_table, timed
+from measuring import listed, print_table, timed
 from PIL import Image
 from rasterio.enums import Resampling
 
@@ -31,10 +31,6 @@ def mosaic(folder, output, *options):
 
 def matched(record):
     return f"{record['counts']['matched']} of {len(record['photos'])}"
-
-
-def listed(values, digits=2):
-    return ", ".join(f"{value:.{digits}f}" for value in values)
 
 
 def spread(errors, digits):
@@ -130,7 +126,7 @@ def on_base_map(options, work):
         shape = raster.height // 5, raster.width // 5
         window = ((0, 5 * shape[0]), (0, 5 * shape[1]))
         red, green, blue = raster.read(window=window, out_shape=shape, resampling=Resampling.average) / 255
-        place = {"crs": raster.crs, "transform": raster.transform * rasterio.Affine.scale(5)}
+        place = {"crs": raster.crs, "transform": raster.transform @ rasterio.Affine.scale(5)}
         with rasterio.open(base, "w", "GTiff", shape[1], shape[0], 3, dtype="uint8", **place) as file:
             file.write((255 * np.array([blue**0.6, 1 - 0.8 * red, green**1.5])).astype(np.uint8))
             file.write_mask(raster.dataset_mask(window=window, out_shape=shape))

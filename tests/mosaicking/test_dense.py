@@ -2,6 +2,8 @@ import numpy as np
 import rasterio
 
 from aerloom.geometry.relief import hidden_depths
+from aerloom.geometry.windows import Window
+from aerloom.mosaicking.carving import carved
 from aerloom.simulation.accuracy import pixels_of, well_seen
 from aerloom.simulation.roofs import measure_roofs
 
@@ -31,3 +33,8 @@ def test_a_wall_hides_the_ground_behind_it():
     hidden = hidden_depths(heights, np.array([0.0, 10, 60]))[10] > 0.5
     # The line from the eye over the far edge, at 49, meets the ground at 49 * 60 / 50.
     assert np.flatnonzero(hidden)[[0, -1]].tolist() in ([50, 57], [50, 58], [51, 57], [51, 58])
+
+
+def test_a_steep_slope_is_no_wall():
+    slope = np.tile(1.05 * np.arange(40, dtype=np.float32), (40, 1))
+    assert np.array_equal(carved(slope, Window(0, 0, 40, 40), 0.1, []), slope)

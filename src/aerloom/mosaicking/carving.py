@@ -27,9 +27,9 @@ def carved(rises: Array, window: Window, cell_m: float, eyes: list[Eye]) -> Arra
     around = np.ones((2 * REACH_CELLS + 1,) * 2, np.uint8)
     high, low = cv2.dilate(rises, around), cv2.erode(rises, around)
     near_wall = high - low > WALL_CELLS
-    if not near_wall.any():
-        return rises
     is_top = ~near_wall | (rises > high - 0.25 * (high - low))
+    if not (near_wall & is_top).any():  # no wall, or only a steep slope
+        return rises
     roofs = np.where(near_wall, nearest_known(cv2.dilate(rises, np.ones((3, 3))), is_top & near_wall)[0], rises)
     is_inner = touching(near_wall & is_top, REACH_CELLS) & ~touching(~is_top, REACH_CELLS)
     # The ground beside a wall is hidden from some photos, so their tones are compared on the roofs if possible.
