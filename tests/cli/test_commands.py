@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 from helpers import COMMAND, copy_photos
@@ -52,7 +53,7 @@ def test_a_stopped_run_leaves_no_file(flight, tmp_path, stop):
         arguments, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
     while process.poll() is None and not list(tmp_path.glob("*.partial*")):
-        pass
+        time.sleep(0.002)
     process.send_signal(stop)
     assert b"Traceback" not in process.communicate()[1]
     assert process.returncode != 0

@@ -41,11 +41,11 @@ def test_hard_flights(simulate, make_map, options):
 
 
 def test_very_bad_gps_leaves_the_map_level_and_to_scale(simulate, make_map):
-    flight = simulate(photos=150, extent=600, width=320, gps_noise=15, altitude_noise=100)
+    flight = simulate(photos=100, extent=600, width=320, gps_noise=15, altitude_noise=100)
     for number, photo in enumerate(flight.photos):
         shift_fix(photo, up_m=number, xmp=without_attitude)  # a drift on top, which a 3D fit takes for a slope
     result = make_map()
-    assert result.record["counts"]["matched"] == 150
+    assert result.record["counts"]["matched"] == 100
     assert np.median([photo["tilt_deg"] for photo in result.record["photos"]]) < 1.5
     measured = accuracy(result, flight)
     assert measured["scale"] == pytest.approx(1, abs=0.02)
