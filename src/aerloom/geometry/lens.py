@@ -61,9 +61,8 @@ class Lens:
 
     def to_pixels(self, x: Array, y: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
         """Take points of the frame to the columns and rows of a copy of the photo that has this shape."""
-        return (x / (2 * self.half_width) + 0.5) * shape[1] - 0.5, (y / (2 * self.half_height) + 0.5) * shape[
-            0
-        ] - 0.5
+        across, down = x / (2 * self.half_width) + 0.5, y / (2 * self.half_height) + 0.5
+        return across * shape[1] - 0.5, down * shape[0] - 0.5
 
     def outline(self, points_per_side: int = 6) -> Array:
         """Return points along the frame's border, clockwise from the top left."""

@@ -3,9 +3,10 @@
 import math
 
 from aerloom.formats.mavlink import Link, Message, dialect
+from aerloom.geometry.earth import EARTH_RADIUS_M
 
 RATE_HZ, ASKING_S, STALE_S = 10, 3.0, 1.0
-METRES_PER_DEGREE = 111_195
+METRES_PER_DEGREE = math.radians(EARTH_RADIUS_M)
 UNKNOWN_HEADING = 65_535
 
 

@@ -13,7 +13,7 @@ from aerloom.livemap.reckoning import Reckoning
 from aerloom.livemap.refining import LEARNING_KEYS, refine, start_over
 from aerloom.matching.keypoints import Keypoints
 from aerloom.matching.matches import match_keypoints
-from aerloom.mosaicking.layout import NOMINAL_HEIGHT
+from aerloom.mosaicking.layout import LOOKING_DOWN, NOMINAL_HEIGHT
 from aerloom.mosaicking.links import Link, try_link
 from aerloom.mosaicking.placement import FARTHEST
 from aerloom.mosaicking.shots import Shot
@@ -74,7 +74,7 @@ class Placer:
         return self.keys[first : self._final]
 
     def _start(self, shot: Shot) -> Key:
-        camera = Camera(shot.photo.lens, np.diag([1.0, -1, -1]), np.array([0, 0, NOMINAL_HEIGHT]))
+        camera = Camera(shot.photo.lens, LOOKING_DOWN, np.array([0, 0, NOMINAL_HEIGHT]))
         self.keys[:] = [Key(0, shot, camera, Surface(np.zeros((1, 1), np.float32), np.zeros((2, 3))), True)]
         self._note(self.keys)
         return self.keys[0]

@@ -13,13 +13,13 @@ from aerloom.geometry.robust import cauchy_weights, fit_similarity, sigma_of
 from aerloom.geometry.rotations import from_rotation_vectors
 from aerloom.livemap.keys import Key
 from aerloom.livemap.telemetry_errors import Model, fit_errors
+from aerloom.mosaicking.layout import LOOKING_DOWN
 from aerloom.mosaicking.shots import Shot
 
 FEWEST_FIXES, BEST_GPS_M = 3, 0.3
 LEAST_LEVERAGE = 4  # the flight's radius over the GPS's error
 MOST_SAMPLES = 200
 SWERVE = 0.3  # radians
-UPRIGHT = np.diag([1.0, -1, -1])
 
 
 class Reckoning:
@@ -101,7 +101,7 @@ class Reckoning:
                 )
             )
         )
-        along = from_rotation_vectors(np.outer(np.angle(held), [0, 0, 1])) @ UPRIGHT
+        along = from_rotation_vectors(np.outer(np.angle(held), [0, 0, 1])) @ LOOKING_DOWN
         to_map = self.frame.true_attitude(np.eye(3)).T
         tagged = [photo.attitude for photo in photos[1:] if photo.attitude is not None]
         attitudes = to_map @ np.array(tagged) if len(tagged) == len(along) else along

@@ -23,6 +23,7 @@ from aerloom.mosaicking.telemetry import Telemetry
 # What a true link may disagree with the others by, in radians, in log height and in heights.
 USUAL_MISFIT, WORST_MISFIT = 0.05, 0.35
 REWEIGHTINGS = 6
+LOOKING_DOWN = np.diag([1.0, -1, -1])  # the attitude with north at the top
 NOMINAL_HEIGHT = 50.0  # stands for metres in a flight without GPS, of which only the largest group is placed
 
 
@@ -68,7 +69,7 @@ def lay_out(links: list[Link], telemetry: Telemetry) -> Layout:
         factor = NOMINAL_HEIGHT / np.median(abs(factors[members]))
         positions[members] = factor * (places[members] - places[members].mean())
         heights[members], turns[members] = factor * abs(factors[members]), np.angle(factors[members])
-    attitudes = from_rotation_vectors(np.outer(turns, [0, 0, 1])) @ np.diag([1.0, -1, -1]) @ levelling
+    attitudes = from_rotation_vectors(np.outer(turns, [0, 0, 1])) @ LOOKING_DOWN @ levelling
     return Layout(links, groups, attitudes, np.column_stack([positions.real, positions.imag]), heights)
 
 

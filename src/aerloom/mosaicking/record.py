@@ -82,19 +82,14 @@ def make_record(
     counts = Counter(photo["status"] for photo in entries.values())
     step_x, _, left, _, step_y, top = grid.transform
     gsd_m = float(f"{grid.step * sheet.unit_m:.12g}")
+    placed_by = {"basemap": run.basemap, "control": run.control, "gps": is_located}
     record = {
         "format": FORMAT,
         "job": "mosaic",
         "aerloom": __version__,
         "map": {
             "name": wanted.paths[0].name,
-            "georeference": "basemap"
-            if run.basemap
-            else "control"
-            if run.control
-            else "gps"
-            if is_located
-            else "none",
+            "georeference": next(filter(placed_by.get, placed_by), "none"),
             "crs": grid.crs and grid.crs.to_string(),
             "crs_name": grid.crs and grid.crs.name,
             "width": grid.width,

@@ -53,12 +53,9 @@ def read_panel(path: Path | None, reflectances: Reflectances | None) -> Panel | 
     files = [named]
     for other in find_images([path.parent]) if named.bands == 1 else ():
         with suppress(InputError):
-            if (
-                not other.samefile(path)
-                and other.parent.samefile(path.parent)
-                and _same_shot(read_photo(other), named)
-            ):
-                files.append(read_photo(other))
+            is_beside = not other.samefile(path) and other.parent.samefile(path.parent)
+            if is_beside and _same_shot(photo := read_photo(other), named):
+                files.append(photo)
     return Panel(files, reflectances)
 
 

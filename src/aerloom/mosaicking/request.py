@@ -88,20 +88,17 @@ class Request:
         return [*paths, *sidecars, *self.vectors, *filter(None, [self.dsm])]
 
 
-def check_alone(output: Path, options: Options) -> list[Path]:
-    """Refuse what is wrong whatever the photos are, and return the paths of the map, its record and its report."""
-    paths = report_paths(output, "a map", (".tif", ".tiff", *CONTAINERS))
-    require_writable(paths, options.overwrite)
+def check_alone(output: Path, options: Options) -> None:
+    """Refuse what is wrong whatever the photos are, before a video is read or a flight is flown."""
+    require_writable(_map_paths(output), options.overwrite)
     require_sensible_gsd(options.gsd, np.empty((0, 2)))
     _crs(options.crs, CONTAINERS.get(output.suffix.lower()), output)
     _one_of("surface", options.surface, SURFACES)
     if options.basemap:
         _open_basemap(Path(options.basemap))
-    return paths
 
 
 def settle(inputs: list[Path], output: Path, options: Options, footage: Footage) -> Request:
-    paths = check_alone(output, options)
     gcp, basemap_path, dsm, panel_path, boundary_path, masks = (
         None if path is None else Path(path)
         for path in (options.gcp, options.basemap, options.dsm, options.panel, options.boundary, options.masks)
@@ -130,7 +127,7 @@ def settle(inputs: list[Path], output: Path, options: Options, footage: Footage)
         references,
         _open_basemap(basemap_path) if basemap_path else None,
         Boundary.read(boundary_path) if boundary_path else None,
-        _maps(batches, paths, container, options),
+        _maps(batches, _map_paths(output), container, options),
         options.gsd,
         _crs(options.crs, container, output),
         (_one_of("surface", options.surface, SURFACES) or ("dense" if dsm else "sparse")) == "dense",
@@ -148,6 +145,10 @@ def settle(inputs: list[Path], output: Path, options: Options, footage: Footage)
 
 def as_paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+
+
+def _map_paths(output: Path) -> list[Path]:
+    return report_paths(output, "a map", (".tif", ".tiff", *CONTAINERS))
 
 
 def _words(given: Words) -> list[str]:
