@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from aerloom.landing.status import LandingStatus
     from aerloom.livemap.pipeline import live
     from aerloom.livemap.session import LiveMosaic
+    from aerloom.mosaicking.comparison.pipeline import Comparison, compare
     from aerloom.mosaicking.pipeline import mosaic
     from aerloom.mosaicking.record import Mosaic
     from aerloom.registration.batch import register_each
@@ -35,6 +36,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AerloomError",
     "AlignmentError",
+    "Comparison",
     "InputError",
     "Lander",
     "Landing",
@@ -46,6 +48,7 @@ __all__ = [
     "Track",
     "Tracker",
     "calibrate",
+    "compare",
     "demo",
     "evaluate_boxes",
     "evaluate_image",
@@ -67,6 +70,8 @@ __all__ = [
 
 # Loaded on first use, so that `aerloom --help` does not wait for NumPy and OpenCV.
 _HOMES = {
+    "Comparison": "aerloom.mosaicking.comparison.pipeline",
+    "compare": "aerloom.mosaicking.comparison.pipeline",
     "Mosaic": "aerloom.mosaicking.record",
     "Registration": "aerloom.registration.result",
     "register": "aerloom.registration.pipeline",

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from aerloom import AerloomError, __version__
+from aerloom.cli.compare import compare
 from aerloom.cli.console import exit_status
 from aerloom.cli.demo import demo
 from aerloom.cli.evaluate import evaluate
@@ -32,7 +33,7 @@ class _Jobs(click.Group):
 
 @click.group(
     cls=_Jobs,
-    commands=[apply, calibrate, demo, evaluate, land, live, mosaic, pad, register, simulate, track],
+    commands=[apply, calibrate, compare, demo, evaluate, land, live, mosaic, pad, register, simulate, track],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="aerloom")

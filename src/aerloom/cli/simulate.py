@@ -33,16 +33,19 @@ def simulate() -> None:
 @folder_argument
 @output_option
 @click.option("--photos", type=int, metavar="N", help="How many. [default: 28]")
-@click.option("--pattern", metavar="NAME", help="grid, cross or strip. [default: grid]")
+@click.option("--pattern", metavar="NAME", help="grid, cross, strip or panorama. [default: grid]")
 @click.option("--extent", type=float, metavar="M", help="The route's longer side. [default: as flown at 56 m]")
 @click.option("--width", type=int, metavar="PX", help="A photo's width. [default: 1600]")
-@click.option("--tilt", type=float, metavar="DEG", help="Forward from straight down. [default: 0]")
+@click.option(
+    "--tilt", type=float, metavar="DEG", help="Forward from straight down. [default: 0; 35 in a panorama]"
+)
 @click.option("--distortion", type=float, metavar="K1", help="Of the lens. [default: -0.08]")
 @click.option("--relief", type=float, metavar="M", help="From the lowest to the highest ground. [default: 8]")
 @click.option("--built", type=float, metavar="SHARE", help="Of parcels that have houses. [default: 0.3]")
 @click.option("--building-height", type=float, metavar="M", help="Of every house. [default: 4 to 7]")
 @click.option("--sensor", metavar="NAME", help="visible, thermal, multispectral or visible+thermal.")
 @click.option("--control-points", type=int, metavar="N", help="Write gcp_list.txt, with N checkpoints too.")
+@click.option("--moving-cars", type=int, metavar="N", help="That drive along the roads. [default: 0]")
 @click.option("--gps-noise", type=float, metavar="M", help="Horizontal, on each axis. [default: 0.5]")
 @click.option("--altitude-noise", type=float, metavar="M", help="Vertical. [default: 1]")
 @click.option("--latitude", type=float, metavar="DEG", help="[default: 46.5]")

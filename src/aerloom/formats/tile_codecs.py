@@ -9,6 +9,7 @@ from rasterio import Affine, MemoryFile
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
+from aerloom.runtime.names import one_of
 
 JPEG_QUALITY = 90
 TIFF_CODES = {"jpeg": 7, "deflate": 8, "lzw": 5, "zstd": 50000, "none": 1}
@@ -27,9 +28,7 @@ class TileCodec:
         cls, name: str | None, bands: int, dtype: str, nodata: float | None = None, nearest: bool = False
     ) -> "TileCodec":
         """Without a name: JPEG for 8-bit colour, and no loss for anything that may be a measurement."""
-        name = (name or ("jpeg" if (bands, dtype) == (3, "uint8") else "deflate")).lower()
-        if name not in TIFF_CODES:
-            raise InputError(f"--compress must be one of {', '.join(TIFF_CODES)}, not {name}.")
+        name = one_of("compress", name or ("jpeg" if (bands, dtype) == (3, "uint8") else "deflate"), TIFF_CODES)
         if name == "jpeg" and (dtype != "uint8" or bands not in (1, 3)):
             raise InputError(f"JPEG cannot hold {bands}-band {dtype} pixels; leave out --compress.")
         if name == "jpeg" and nearest:

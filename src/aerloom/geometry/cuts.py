@@ -1,5 +1,7 @@
 """Minimum cuts through a grid of cells."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -22,9 +24,26 @@ def minimum_cut(prices: Array, first: Array, second: Array, free: Array) -> Arra
 
     Cells that are in neither mask cost nothing to pass.
     """
+    return _shared_out(cv2.detail.GraphCutSeamFinder("COST_COLOR", 1e7, 0), prices, first, second, free)
+
+
+def cheapest_path(prices: Array, first: Array, second: Array, free: Array) -> Array:
+    """As `minimum_cut`, but by dynamic programming, so the border never turns back."""
+    return _shared_out(cv2.detail.DpSeamFinder("COLOR"), prices, first, second, free)
+
+
+def uncontested(first: Array, second: Array, free: Array) -> Array | None:
+    """Return the new first mask, or None if there are free cells and a border has to be found."""
+    has_first, has_second = (first & ~free).any(), (second & ~free).any()
+    if free.any() and has_first and has_second:
+        return None
+    return first | free if has_first else first & ~free if has_second else first
+
+
+def _shared_out(finder: Any, prices: Array, first: Array, second: Array, free: Array) -> Array:
+    if (plain := uncontested(first, second, free)) is not None:
+        return plain
     first_only, second_only = first & ~free, second & ~free
-    if not (free.any() and first_only.any() and second_only.any()):
-        return first | free if first_only.any() else first_only if second_only.any() else first
     whole = Window(0, 0, *free.shape[::-1])
     part = (whole.where(free).grown(1) & whole).within(whole)
     # OpenCV prices a cell at 1 plus the squared difference of two images; these two make that our price.
@@ -34,6 +53,5 @@ def minimum_cut(prices: Array, first: Array, second: Array, free: Array) -> Arra
     # Between two equally cheap cuts it leaves the cells on arbitrary sides, so a little noise breaks the ties.
     image[..., 1] = np.random.default_rng(0).random(image.shape[:2], np.float32)
     masks = [(only | free)[part].astype(np.uint8) for only in (first_only, second_only)]
-    finder = cv2.detail.GraphCutSeamFinder("COST_COLOR", 1e7, 0)
-    first_only[part] = finder.find([image, blank], [(0, 0), (0, 0)], masks)[0].get()  # type: ignore[arg-type, list-item]
+    first_only[part] = finder.find([image, blank], [(0, 0), (0, 0)], masks)[0].get()
     return first_only

@@ -20,12 +20,18 @@ def components(edges: Array, count: int) -> Array:
 def differences(edges: Array, count: int, second_factor: Array | float = 1.0) -> Any:
     """Return the matrix that takes node values to `first - second_factor * second` for each edge."""
     values = np.column_stack(np.broadcast_arrays(np.ones(len(edges)), -second_factor))
-    return sparse.csr_array((values.ravel(), edges.ravel(), np.arange(len(edges) + 1) * 2), (len(edges), count))
+    return rows_of(edges, values, count)
 
 
 def summing(labels: Array, count: int) -> Any:
     """Return the matrix that adds up the rows of an array by their labels."""
     return sparse.csc_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)), (count, len(labels)))
+
+
+def rows_of(columns: Array, values: Array, width: int) -> Any:
+    """Return the sparse matrix whose rows hold the (m, k) values in the (m, k) columns."""
+    starts = np.arange(len(values) + 1) * values.shape[1]
+    return sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(values), width))
 
 
 def factorise(matrix: Any) -> Any:

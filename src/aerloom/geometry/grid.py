@@ -123,10 +123,10 @@ def grid_around(
     return _grid(places, lambda local: to_crs(crs, frame, local) / steps, crs, steps, gsd_m / frame.unit_m, tile_px)
 
 
-def plain_grid_around(places: Array, step: float, tile_px: int) -> MapGrid:
-    """The same for a map in pixels, which is turned to lie as low as it can."""
+def plain_grid_around(places: Array, step: float, tile_px: int, upright: bool = False) -> MapGrid:
+    """The same for a map in pixels. Unless it must stay upright, it is turned to lie as low as it can."""
     (_, _), (width, height), turn_deg = cv2.minAreaRect(places.astype(np.float32))
-    turn = similarity_matrix(np.exp(-1j * np.radians(turn_deg - 90 * (height > width))) / step)
+    turn = similarity_matrix((1 if upright else np.exp(-1j * np.radians(turn_deg - 90 * (height > width)))) / step)
     grid = _grid(places, lambda local: transformed(turn, local) * [1, -1], None, np.ones(2), step, tile_px)
     return replace(grid, transform=(1.0, 0.0, 0.0, 0.0, 1.0, 0.0))
 

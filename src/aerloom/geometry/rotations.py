@@ -20,6 +20,12 @@ def from_rotation_vectors(vectors: Array) -> Array:
     return np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
 
 
+def nearest_rotations(matrices: Array) -> Array:
+    left, _, right = np.linalg.svd(matrices)
+    left[..., 2] *= np.linalg.det(left @ right)[..., None]
+    return left @ right
+
+
 def turning_onto_z(directions: Array) -> Array:
     """Return the shortest rotations that take (..., 3) unit vectors to the z axis."""
     cross = cross_matrices(np.cross(directions, [0, 0, 1.0]))

@@ -31,6 +31,17 @@ def design_of(kind: str, points: Array, targets: Array | None = None) -> Array:
     return np.transpose(moves[: FREEDOMS[kind]], (2, 1, 0))
 
 
+def matrices_of(entries: Array) -> Array:
+    """Return the matrices of (..., 8) entries, which `design_of` puts in order."""
+    x, y, zoom, turn, stretch, shear, *perspective = np.moveaxis(entries, -1, 0)
+    rows = [
+        [1 + zoom + stretch, shear - turn, x],
+        [shear + turn, 1 + zoom - stretch, y],
+        [*perspective, np.ones_like(x)],
+    ]
+    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+
+
 class TransformFitter:
     """Minimises the squares of the misses, each multiplied by its (2, 2) matrix in `roots`, under any weights."""
 
@@ -47,6 +58,4 @@ class TransformFitter:
     def __call__(self, kind: str, weights: Array) -> Array:
         sums, count, entries = (weights @ self._products).reshape(9, 9), FREEDOMS[kind], np.zeros(8)
         entries[:count] = np.linalg.solve(sums[:count, :count] + 1e-12 * np.eye(count), sums[:count, 8])
-        x, y, zoom, turn, stretch, shear, *perspective = entries
-        matrix = [[1 + zoom + stretch, shear - turn, x], [shear + turn, 1 + zoom - stretch, y], [*perspective, 1]]
-        return self._to_pixels @ np.array(matrix) @ self._from_pixels
+        return self._to_pixels @ matrices_of(entries) @ self._from_pixels

@@ -27,9 +27,12 @@ from aerloom.livemap.refining import LEARNING_KEYS
 from aerloom.livemap.server import PageServer
 from aerloom.livemap.state import map_state
 from aerloom.livemap.store import Store
+from aerloom.matching.features.hessian import HESSIAN
+from aerloom.matching.keypoints import Finder
 from aerloom.mosaicking.captures import Capture
 from aerloom.mosaicking.footage import Footage
 from aerloom.mosaicking.key_frames import Frame, KeyFrameChooser
+from aerloom.mosaicking.methods import SURFACE
 from aerloom.mosaicking.pipeline import make_mosaic
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.record import STATUSES, Mosaic
@@ -71,7 +74,11 @@ class LiveMosaic:
         workers: int | None = None,
         **options: Any,
     ) -> None:
-        self._output, self._options, self._workers = Path(output), Options(overwrite=overwrite, **options), workers
+        self._output, self._options, self._workers = (
+            Path(output),
+            Options(overwrite=overwrite, warp=SURFACE, **options),
+            workers,
+        )
         check_alone(self._output, self._options)
         self._boundary = read_boundary(Path(self._options.boundary)) if self._options.boundary else []
         self._store, self._chooser, self._placer = (
@@ -206,7 +213,7 @@ class LiveMosaic:
         side_px = (
             keys[0].shot.side_px if keys else min(side // cheapest_shrink(side, SMALLEST_SIDE_PX), LARGEST_SIDE_PX)
         )
-        shot = look_at(Capture(photo, (photo,)), side_px, KEYPOINTS, thumbnail_px=side_px)
+        shot = look_at(Capture(photo, (photo,)), Finder(HESSIAN), side_px, KEYPOINTS, thumbnail_px=side_px)
         if isinstance(shot, str):
             return shot
         with self._lock:

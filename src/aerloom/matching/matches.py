@@ -1,5 +1,7 @@
 """Matches two sets of keypoints, and checks that the matches show one piece of ground."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -8,11 +10,12 @@ from aerloom.matching.keypoints import Keypoints
 
 DISTANCE_RATIO = 0.85
 FEWEST_INLIERS = 12
-# Tolerances are in lengths of the image's side. They are wide, for relief and an unknown lens.
-SIMILARITY_TOLERANCE = 0.05
+# In lengths of the image's side, and wide, for relief and an unknown lens.
 HOMOGRAPHY_TOLERANCE = 0.015
 NARROWEST_SPREAD = 0.005
 MOST_ZOOM, MOST_SKEW = 4.5, 2.5
+
+Estimator = Callable[[Array, Array, float], Array | None]  # takes the matches, the clearest first, and a tolerance
 
 
 def match_keypoints(first: Keypoints, second: Keypoints, ratio: float = DISTANCE_RATIO) -> Array:
@@ -38,28 +41,23 @@ def _nearest(ours: Array, theirs: Array, ratio: float) -> tuple[Array, Array]:
     return clear, best[clear]
 
 
-def fit_homography(first: Array, second: Array) -> tuple[Array, Array] | None:
+def fit_homography(first: Array, second: Array, estimator: Estimator) -> tuple[Array, Array] | None:
     """Return the homography that most of the matched (n, 2) points obey, and which do; None if too few."""
-    if len(first) < FEWEST_INLIERS:
+    if len(first) < FEWEST_INLIERS or (rough := estimator(first, second, HOMOGRAPHY_TOLERANCE)) is None:
         return None
-    # A similarity needs only two points, so it finds the overlap even among many false matches.
-    _, mask = cv2.estimateAffinePartial2D(
-        first, second, ransacReprojThreshold=SIMILARITY_TOLERANCE, maxIters=400, refineIters=0
-    )
-    inliers = mask.ravel() > 0
-    for method in (cv2.RANSAC, 0):
-        if inliers.sum() < FEWEST_INLIERS * 2 // 3:
-            return None
-        homography, _ = cv2.findHomography(
-            first[inliers], second[inliers], method, HOMOGRAPHY_TOLERANCE, maxIters=100
-        )
-        if homography is None:
-            return None
-        misses = cv2.perspectiveTransform(first[None], homography)[0] - second
-        inliers = np.hypot(*misses.T) < HOMOGRAPHY_TOLERANCE
+    inliers = _obeying(rough, first, second)
+    if inliers.sum() < FEWEST_INLIERS * 2 // 3:
+        return None
+    if (homography := cv2.findHomography(first[inliers], second[inliers], maxIters=100)[0]) is None:
+        return None
+    inliers = _obeying(homography, first, second)
     if inliers.sum() < FEWEST_INLIERS or not _is_plausible(homography, first[inliers]):
         return None
     return homography, inliers
+
+
+def _obeying(homography: Array, first: Array, second: Array) -> Array:
+    return np.hypot(*(cv2.perspectiveTransform(first[None], homography)[0] - second).T) < HOMOGRAPHY_TOLERANCE
 
 
 def _is_plausible(homography: Array, points: Array) -> bool:

@@ -1,21 +1,30 @@
 """The pictorial half of a mosaic: which photo shows where, and in what tone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.grid import MapGrid
-from aerloom.mosaicking.blending import Gain, blend_tones
+from aerloom.mosaicking.blends.blend import Blend
 from aerloom.mosaicking.captures import Batch
-from aerloom.mosaicking.colour import even_tones
+from aerloom.mosaicking.colours.tone import Tone, through_line
 from aerloom.mosaicking.levels import Levels
+from aerloom.mosaicking.methods import BLENDS, COLOURS, SEAMS, Methods
 from aerloom.mosaicking.photo_layer import PhotoLayer
-from aerloom.mosaicking.placement import Placement
-from aerloom.mosaicking.seams import Seams, route_seams
-from aerloom.mosaicking.survey import Survey
-from aerloom.mosaicking.views import Lattice, project_views
+from aerloom.mosaicking.placement import Placed
+from aerloom.mosaicking.seams.patchwork import Patchwork, Seams
+from aerloom.mosaicking.solving import Solution
+from aerloom.mosaicking.stitch import Stitch
+from aerloom.mosaicking.views import Lattice, View, project_views
 from aerloom.runtime.workers import Workers
+
+
+@dataclass(frozen=True)
+class Evened:
+    lattice: Lattice
+    views: list[View]
+    tones: list[Tone]
 
 
 @dataclass(frozen=True)
@@ -23,9 +32,11 @@ class Composition:
     batch: Batch
     lattice: Lattice
     seams: Seams
-    shown: dict[int, Placement]  # by their number in the seams
-    gains: dict[int, Gain]
+    shown: dict[int, Placed]  # by their number in the seams
+    lines: list[Array | None]  # see `Tone`
+    blends: dict[int, Blend]
     levels: Levels
+    is_upright: bool  # whether the top of the plane is the top of the scene, as on a facade
 
     @property
     def outlines(self) -> Array:
@@ -36,26 +47,43 @@ class Composition:
         return min([self.lattice.cell_m, *(at.relief.cell_m for at in self.shown.values() if at.relief)])
 
     def layers(self, grid: MapGrid) -> list[PhotoLayer]:
-        owners, regions = self.seams.owners, self.seams.regions
         return [
-            PhotoLayer(
-                placement, number, owners, regions[number], self.gains[number], self.levels, self.lattice, grid
-            )
+            PhotoLayer(placement, self.lines[number], self.blends[number], self.levels, self.lattice, grid)
             for number, placement in self.shown.items()
         ]
 
 
-def compose(survey: Survey, workers: Workers) -> Composition:
-    lattice, views = project_views(survey.placements, survey.batch.sensor, workers)
-    flights = survey.telemetry.flights[[placement.index for placement in survey.placements]]
-    tones = even_tones(views, flights, lattice, workers)
-    seams = route_seams(views, tones, survey.ground.obstacles, lattice, workers)
-    gains = blend_tones(views, tones, seams, workers)
+def compose(solution: Solution, methods: Methods, workers: Workers) -> Composition:
+    evened = even_out(solution, methods.colour, workers)
+    return blend(solution, evened, route_seams(solution, evened, methods.seam, workers), methods.blend, workers)
+
+
+def even_out(solution: Solution, colour: str, workers: Workers) -> Evened:
+    lattice, views = project_views(solution.placements, solution.linked.batch.sensor, workers)
+    flights = solution.linked.telemetry.flights[[placement.index for placement in solution.placements]]
+    tones = COLOURS[colour](views, flights, lattice, workers)
+    views = [
+        replace(view, pixels=through_line(view.pixels, tone.line)) for view, tone in zip(views, tones, strict=True)
+    ]
+    return Evened(lattice, views, tones)
+
+
+def route_seams(solution: Solution, evened: Evened, seam: str, workers: Workers) -> Seams:
+    patchwork = Patchwork(
+        evened.views, evened.tones, np.rint(evened.lattice.to_cells(solution.obstacles)).astype(int)
+    )
+    SEAMS[seam](patchwork, workers)
+    return patchwork.seams()
+
+
+def blend(solution: Solution, evened: Evened, seams: Seams, name: str, workers: Workers) -> Composition:
     return Composition(
-        survey.batch,
-        lattice,
+        solution.linked.batch,
+        evened.lattice,
         seams,
-        {number: survey.placements[number] for number in gains},
-        gains,
-        views[0].levels,
+        {number: solution.placements[number] for number in seams.shown},
+        [tone.line for tone in evened.tones],
+        BLENDS[name](evened.views, evened.tones, seams, workers),
+        evened.views[0].levels,
+        isinstance(solution, Stitch),
     )

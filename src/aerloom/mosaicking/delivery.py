@@ -2,17 +2,18 @@
 
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from aerloom.formats.exports import export
 from aerloom.formats.photo import THERMAL
 from aerloom.mosaicking.composition import Composition
+from aerloom.mosaicking.methods import DEFAULTS
 from aerloom.mosaicking.overlays import draw_overlays
 from aerloom.mosaicking.products import Sheet, shown_bands
 from aerloom.mosaicking.record import Mosaic, Run, make_record, photo_entries
 from aerloom.mosaicking.request import MapRequest, Request
-from aerloom.mosaicking.survey import Survey
+from aerloom.mosaicking.solving import Solution
 from aerloom.mosaicking.vectors import write_vectors
 from aerloom.reporting.pages import GREENNESS, HEAT, embed_picture, embed_scale, write_page
 from aerloom.reporting.records import Record, write_record
@@ -24,14 +25,14 @@ class Part:
     """One sensor's map, ready to be rendered."""
 
     request: MapRequest
-    survey: Survey
+    solution: Solution
     composition: Composition
 
 
 def deliver(parts: list[Part], leader: Part, request: Request, sheet: Sheet, run: Run) -> Mosaic:
     """`leader` is the part that the others were fitted to."""
     paths, main = request.outputs(part.request for part in parts), parts[0]
-    entries = [photo_entries(part.survey, part.composition, sheet, request.intake.names, run) for part in parts]
+    entries = [photo_entries(part.solution, part.composition, sheet, request.intake.names, run) for part in parts]
     with written_together(paths) as drafts:
         draft_of = dict(zip(paths, drafts, strict=True))
         extras: Record = {"other_maps": [], "dsm": None}
@@ -41,7 +42,11 @@ def deliver(parts: list[Part], leader: Part, request: Request, sheet: Sheet, run
             extras["dsm"] = {"name": request.dsm.name, "gsd_m": round(gsd_m, 6), "height_reference": run.heights}
         if request.vectors and sheet.frame:
             write_vectors(
-                [draft_of[path] for path in request.vectors], main.survey, main.composition, sheet.frame, entries[0]
+                [draft_of[path] for path in request.vectors],
+                main.solution,
+                main.composition,
+                sheet.frame,
+                entries[0],
             )
         for part, own in zip(parts[1:], entries[1:], strict=True):
             record = _write_part(part, own, {}, request, sheet, run, draft_of)
@@ -80,7 +85,7 @@ def _write_part(
 ) -> Record:
     wanted, pool, batch = part.request, sheet.workers.executor, part.request.batch
     map_path, record_path, report_path = wanted.paths
-    overlays = pool.submit(draw_overlays, part.survey, part.composition, sheet.grid, request.intake.names)
+    overlays = pool.submit(draw_overlays, part.solution, part.composition, sheet.grid, request.intake.names)
     with tempfile.TemporaryDirectory(dir=map_path.parent, prefix=".aerloom-") as folder:
         geotiff = Path(folder, "map.tif") if wanted.container else draft_of[map_path]
         rendered = sheet.write_map(geotiff, batch, part.composition, wanted.codec)
@@ -101,7 +106,7 @@ def _write_part(
             for path in filter(draft_of.__contains__, [map_path, *wanted.container.sidecars(map_path)]):
                 Path(folder, path.name).replace(draft_of[path])
     record = (
-        make_record(wanted, part.survey, part.composition, sheet, rendered.valid_pixels, entries, request, run)
+        make_record(wanted, part.solution, part.composition, sheet, rendered.valid_pixels, entries, request, run)
         | extras
     )
     record["seconds"] = round(time.perf_counter() - run.started, 2)
@@ -113,6 +118,7 @@ def _write_part(
         "overlays": overlays.result(),
         "indices": indices,
         "shown_bands": shown,
+        "defaults": asdict(DEFAULTS),
     }
     write_page(draft_of[report_path], "mosaic.html", content)
     return record

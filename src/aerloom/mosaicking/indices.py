@@ -11,6 +11,7 @@ from aerloom.errors import InputError
 from aerloom.formats.bands import find_band
 from aerloom.mosaicking.captures import Batch
 from aerloom.mosaicking.reflectance import REFLECTANCE
+from aerloom.runtime.names import one_of
 
 Formula = Callable[..., Array]  # its parameters are named after the bands that it takes
 
@@ -48,9 +49,7 @@ class Index:
 def choose_indices(names: Sequence[str], batches: list[Batch]) -> list[Index]:
     """Each comes from the last map that has its bands: the multispectral one before the visible one."""
     indices = []
-    for name in dict.fromkeys(name.lower() for name in names):
-        if name not in FORMULAS:
-            raise InputError(f"--index must be one of {', '.join(FORMULAS)}, not {name}.")
+    for name in dict.fromkeys(one_of("index", name, FORMULAS) for name in names):
         wanted = list(inspect.signature(FORMULAS[name]).parameters)
         offers = [Index(name, batch, bands) for batch in batches if (bands := _find(wanted, batch))]
         if not offers:

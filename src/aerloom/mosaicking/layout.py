@@ -30,6 +30,7 @@ NOMINAL_HEIGHT = 50.0  # stands for metres in a flight without GPS, of which onl
 @dataclass(frozen=True)
 class Layout:
     links: list[Link]  # those that agree with each other
+    dropped: list[Link]  # the others: false ones, or any if the camera turned on the spot
     groups: Array  # (n,) numbers the sets of linked photos, the largest first
     attitudes: Array  # (n, 3, 3)
     positions: Array  # (n, 2) metres; the GPS's where a photo could not be placed
@@ -47,11 +48,13 @@ def lay_out(links: list[Link], telemetry: Telemetry) -> Layout:
     levelling = turning_onto_z(_ground_normals(links, count))
     factors, places = np.ones(count, complex), np.zeros(count, complex)
     measured = np.array([_measure(link, levelling) for link in links])
+    dropped: list[Link] = []
     while links:
         factors, places, misfits = _solve_similarities(links, measured, count)
         agreeing = misfits < WORST_MISFIT
         if agreeing.all():
             break
+        dropped += compress(links, ~agreeing)
         links, measured = list(compress(links, agreeing)), measured[agreeing]
 
     groups = components(edges_of(links), count)
@@ -70,7 +73,7 @@ def lay_out(links: list[Link], telemetry: Telemetry) -> Layout:
         positions[members] = factor * (places[members] - places[members].mean())
         heights[members], turns[members] = factor * abs(factors[members]), np.angle(factors[members])
     attitudes = from_rotation_vectors(np.outer(turns, [0, 0, 1])) @ LOOKING_DOWN @ levelling
-    return Layout(links, groups, attitudes, np.column_stack([positions.real, positions.imag]), heights)
+    return Layout(links, dropped, groups, attitudes, np.column_stack([positions.real, positions.imag]), heights)
 
 
 def _ground_normals(links: list[Link], count: int) -> Array:

@@ -45,3 +45,6 @@ class Levels:
             return np.log(values, out=values)
         levels = values / self.unit if self.adds else np.log(np.maximum(values, self.offset))
         return np.nan_to_num(levels, copy=False, posinf=0, neginf=0)
+
+    def values(self, levels: Array) -> Array:
+        return (levels * self.unit if self.adds else np.exp(levels)) - self.offset

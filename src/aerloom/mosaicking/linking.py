@@ -6,7 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.matching.keypoints import Keypoints
+from aerloom.matching.keypoints import Finder, Keypoints
+from aerloom.matching.matches import Estimator
 from aerloom.mosaicking.layout import Layout, lay_out
 from aerloom.mosaicking.likeness import Likeness, compare_photos
 from aerloom.mosaicking.links import Link, edges_of, strengths_of, try_link
@@ -22,14 +23,17 @@ LIKE_NEIGHBOURS = 4
 UNLOCATED_ROUNDS = 4
 
 
-def link_photos(shots: list[Shot], telemetry: Telemetry, workers: Workers) -> Layout:
+def link_photos(
+    shots: list[Shot], telemetry: Telemetry, finder: Finder, estimator: Estimator, workers: Workers
+) -> Layout:
     links: list[Link] = []
 
     def match(
         stage: str, pairs: Pairs, groups: Array, keypoints: Mapping[int, Keypoints], first_key: int = 0
     ) -> Layout:
         def match_pair(pair: tuple[int, int]) -> Link | None:
-            link = try_link(pair, [keypoints[i] for i in pair], [shots[i].photo.lens for i in pair], first_key)
+            lenses = [shots[i].photo.lens for i in pair]
+            link = try_link(pair, [keypoints[i] for i in pair], lenses, estimator, first_key)
             # The GPS or the other links will expose a false link. Without either, it has to speak for itself.
             can_be_checked = telemetry.has_fix[list(pair)].all() or groups[pair[0]] == groups[pair[1]]
             return link if link and (can_be_checked or link.is_beyond_chance) else None
@@ -59,7 +63,7 @@ def link_photos(shots: list[Shot], telemetry: Telemetry, workers: Workers) -> La
     if not doubtful:
         return layout
     involved = sorted({index for pair in doubtful for index in pair})
-    thorough = workers.map("Looking closer", thorough_keypoints, [shots[index] for index in involved])
+    thorough = workers.map("Looking closer", lambda index: thorough_keypoints(shots[index], finder), involved)
     return match(
         "Matching weak photos", doubtful, layout.groups, dict(zip(involved, thorough, strict=True)), MOST_KEYPOINTS
     )

@@ -6,8 +6,9 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.lens import Lens
+from aerloom.matching.estimators.ransac import ransac
 from aerloom.matching.keypoints import Keypoints
-from aerloom.matching.matches import fit_homography, match_keypoints
+from aerloom.matching.matches import Estimator, fit_homography, match_keypoints
 
 LEAST_MOTION = 0.002  # of the photo's side
 CHANCE_MATCHES, CHANCE_SHARE, SURE_MATCHES = 12, 0.2, 60
@@ -29,7 +30,11 @@ class Link:
 
 
 def try_link(
-    photos: tuple[int, int], keypoints: list[Keypoints], lenses: list[Lens], first_key: int = 0
+    photos: tuple[int, int],
+    keypoints: list[Keypoints],
+    lenses: list[Lens],
+    estimator: Estimator = ransac,
+    first_key: int = 0,
 ) -> Link | None:
     keys = match_keypoints(keypoints[0], keypoints[1])
     points = np.stack([found.points[keys[:, side]] for side, found in enumerate(keypoints)], axis=1)
@@ -38,7 +43,8 @@ def try_link(
     keys, points = keys[moved], points[moved]
     rays = np.stack([lens.to_rays(points[:, side]) for side, lens in enumerate(lenses)], axis=1)
     zoom = np.diag([lenses[0].focal, lenses[0].focal, 1])
-    ground = fit_homography(*(np.ascontiguousarray(rays[:, side] * lenses[0].focal, np.float32) for side in (0, 1)))
+    first, second = (np.ascontiguousarray(rays[:, side] * lenses[0].focal, np.float32) for side in (0, 1))
+    ground = fit_homography(first, second, estimator)
     if ground is None:
         return None
     homography, on_ground = ground

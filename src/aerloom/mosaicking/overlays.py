@@ -10,7 +10,7 @@ from aerloom.arrays import Array
 from aerloom.geometry.grid import MapGrid
 from aerloom.geometry.windows import Window
 from aerloom.mosaicking.composition import Composition
-from aerloom.mosaicking.survey import Survey
+from aerloom.mosaicking.solving import Solution
 from aerloom.reporting.pages import palette_url
 
 RASTER_SIDE_PX = 1200
@@ -37,16 +37,16 @@ class Overlays:
     weak_legend: dict[str, str]
 
 
-def draw_overlays(survey: Survey, composition: Composition, grid: MapGrid, names: dict[Path, str]) -> Overlays:
+def draw_overlays(solution: Solution, composition: Composition, grid: MapGrid, names: dict[Path, str]) -> Overlays:
     zoom = RASTER_SIDE_PX / max(grid.width, grid.height)
     raster = Window(0, 0, max(round(grid.width * zoom), 1), max(round(grid.height * zoom), 1))
     seen_by, guessed = np.zeros(raster.shape, np.int32), np.zeros(raster.shape, np.uint8)
     footprints, regions = [], []
-    for number, placement in enumerate(survey.placements):
+    for number, placement in enumerate(solution.placements):
         if not placement.matched and number not in composition.shown:
             continue
         name = names[placement.shot.photo.path]
-        (x, y), *_ = (grid.from_local(placement.camera.position[None, :2]) + 0.5).round(1).tolist()
+        (x, y), *_ = (grid.from_local(placement.eye[None, :2]) + 0.5).round(1).tolist()
         outline = grid.from_local(placement.outline) + 0.5
         footprints.append(Shape(name, svg_path([outline]), placement.matched, (x, y)))
         if part := Window.around(outline * zoom) & raster:
@@ -59,10 +59,10 @@ def draw_overlays(survey: Survey, composition: Composition, grid: MapGrid, names
                 cv2.fillPoly(guessed, [np.rint(ring * zoom - 0.5).astype(np.int32) for ring in rings], [1])
 
     untied = np.ones(raster.shape, np.uint8)
-    columns, rows = (grid.from_local(survey.ground.tie_points[:, :2]) * zoom).astype(int).T
+    columns, rows = (grid.from_local(solution.tie_places) * zoom).astype(int).T
     untied[rows.clip(0, raster.bottom - 1), columns.clip(0, raster.right - 1)] = 0
     reach_px = (
-        TIE_POINT_REACH * np.median([placement.footprint_m for placement in survey.placements]) * zoom / grid.step
+        TIE_POINT_REACH * np.median([placement.footprint_m for placement in solution.placements]) * zoom / grid.step
     )
     far_from_ties = cv2.distanceTransform(untied, cv2.DIST_L2, 5) > max(reach_px, 2)
     weak = np.select([guessed > 0, seen_by == 1, far_from_ties & (seen_by > 1)], [3, 1, 2])

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from pyproj import CRS
@@ -12,12 +13,14 @@ from aerloom.mosaicking.composition import compose
 from aerloom.mosaicking.control_record import control_record
 from aerloom.mosaicking.delivery import Part, deliver
 from aerloom.mosaicking.footage import Footage, key_frames_of
+from aerloom.mosaicking.methods import SURFACE
 from aerloom.mosaicking.products import Sheet
 from aerloom.mosaicking.record import Mosaic, Run
 from aerloom.mosaicking.reflectance import Reflectances
 from aerloom.mosaicking.request import MapRequest, Options, PathLike, Request, Words, as_paths, check_alone, settle
 from aerloom.mosaicking.resolution import choose_grid, require_room
-from aerloom.mosaicking.survey import Survey, survey_flight
+from aerloom.mosaicking.solving import Solution, solve
+from aerloom.mosaicking.survey import Survey
 from aerloom.runtime.workers import Progress, Workers, local_workers
 
 
@@ -42,6 +45,13 @@ def mosaic(
     boundary: PathLike | None = None,
     masks: PathLike | None = None,
     geojson: bool = False,
+    enhance: str | None = None,
+    features: str | None = None,
+    estimator: str | None = None,
+    warp: str | None = None,
+    colour: str | None = None,
+    seam: str | None = None,
+    blend: str | None = None,
     workers: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -68,6 +78,14 @@ def mosaic(
         boundary: A GeoJSON file of the polygons to crop to.
         masks: A folder of masks named after the photos. Black is left out.
         geojson: Whether to write the footprints, seams and cameras too.
+        enhance: denoise, clahe, wallis or dehaze, for matching only.
+        features: hessian, harris, sift, orb, brisk, kaze, akaze or surf.
+        estimator: ransac, magsac or prosac.
+        warp: surface; or with no cameras and in pixels: homography, spherical, apap, sphp, aanap, elastic or mesh.
+            By default surface, and a warp if no cameras fit.
+        colour: gain, wallis or none.
+        seam: graph-cut, superpixel, dynamic or nearest.
+        blend: multiband, feather or none.
         workers: The number of threads. By default, one per core.
         overwrite: Whether existing outputs may be replaced.
         progress: Called with a stage's name, its pieces done and their total.
@@ -79,7 +97,8 @@ def mosaic(
     started, path = time.perf_counter(), Path(output)
     options = Options(
         gsd, crs, compress, gcp, checkpoints, geo, basemap, surface, dsm, sensor, bands, index, panel,
-        panel_reflectance, boundary, masks, geojson, overwrite,
+        panel_reflectance, boundary, masks, geojson, overwrite, enhance, features, estimator, warp, colour, seam,
+        blend,
     )  # fmt: skip
     check_alone(path, options)
     with key_frames_of(as_paths(inputs), path.parent, progress) as (photos, footage):
@@ -98,7 +117,11 @@ def make_mosaic(
     request = settle(photos, output, options, footage)
     with local_workers(workers, progress) as pool:
         leader, parts, failed = _solve_parts(request, pool)
-        footage.require_timing(leader.survey)
+        survey = leader.solution if isinstance(leader.solution, Survey) else None
+        if survey:
+            footage.require_timing(survey)
+        else:
+            request = replace(request, references=replace(request.references, frame=None))
         frame, on_basemap = request.references.frame, None
         if request.basemap:
             from aerloom.mosaicking.basemap import place_on  # see `request`
@@ -109,33 +132,34 @@ def make_mosaic(
         for part in parts:
             require_room(main.paths[0], grid, part.request.codec, part.composition)
         sheet = Sheet(grid, frame, request.boundary, pool)
-        control = control_record(leader.survey, request.intake.names, grid)
-        run = Run(started, failed, control, on_basemap, *leader.survey.height_reference(request.references))
+        control = control_record(survey, request.intake.names, grid) if survey else None
+        heights = survey.height_reference(request.references) if survey else ("", 0.0)
+        run = Run(started, failed, control, on_basemap, *heights)
         return deliver(parts, leader, request, sheet, run)
 
 
 def _solve_parts(request: Request, workers: Workers) -> tuple[Part, list[Part], dict[Path, str]]:
     """Return the part that the others follow, all parts with the main one first, and why photos are in none."""
 
-    def solve(wanted: MapRequest, leader: Survey | None) -> Part:
-        survey = survey_flight(wanted.batch, request.intake, request.references, leader, request.dense, workers)
-        return Part(wanted, survey, compose(survey, workers))
+    def make_part(wanted: MapRequest, leader: Solution | None) -> Part:
+        solution = solve(wanted.batch, request, leader, workers)
+        return Part(wanted, solution, compose(solution, request.methods, workers))
 
     control = request.references.control
     marked = {mark.photo for point in control.points for mark in point.marks} if control else set()
     # A multispectral camera has a global shutter, which the colour camera beside it often lacks.
     first = max(
-        request.maps,
+        request.maps if request.methods.warp == SURFACE else request.maps[:1],
         key=lambda at: (
             len(marked.intersection(at.batch.paths)),
             at.batch.sensor == MULTISPECTRAL and len(at.batch.captures) >= len(request.maps[0].batch.captures) / 2,
         ),
     )
-    leader, parts = solve(first, None), []
+    leader, parts = make_part(first, None), []
     failed: dict[Path, str] = {}
     for wanted in request.maps:
         try:
-            parts.append(leader if wanted is first else solve(wanted, leader.survey))
+            parts.append(leader if wanted is first else make_part(wanted, leader.solution))
         except AerloomError as error:
             if wanted is request.maps[0] or wanted.indices:
                 raise

@@ -1,5 +1,6 @@
-"""A photo with its camera and the ground below it: all that is needed to project it."""
+"""All that is needed to project a photo."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.camera import Camera
+from aerloom.geometry.lens import Lens
 from aerloom.geometry.relief import Relief
 from aerloom.geometry.surface import Surface
 from aerloom.mosaicking.correction import Correction
@@ -18,43 +20,99 @@ RIM = 0.004  # of the frame; cameras often leave a line of bad pixels there
 EAVES_CELLS = 1
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placed(ABC):
+    """A photo on the map's plane, whose places are east and north."""
+
     index: int  # of the shot
+    shot: Shot
+    rank: int  # a photo shows only where none of a lower rank does: 0 for the largest group
+    blur: float  # see `sharpness`
+    relief: Relief | None
+
+    @property
+    @abstractmethod
+    def matched(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def lens(self) -> Lens: ...
+
+    @property
+    @abstractmethod
+    def eye(self) -> Array:
+        """East, north and up."""
+
+    @property
+    @abstractmethod
+    def height_m(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def outline(self) -> Array: ...
+
+    @abstractmethod
+    def look(self, east: Array, north: Array) -> tuple[Array, Array, Array, Array]:
+        """Return, for places on the ground: frame x and y, the margin to the usable edge, and the obliqueness.
+
+        The margin is in lengths of the frame, and the obliqueness is the distance from the nadir in heights.
+        """
+
+    @abstractmethod
+    def places_of(self, points: Array) -> Array:
+        """Return where (n, 2) points of the frame lie on the ground."""
+
+    @abstractmethod
+    def heights(self, east: Array, north: Array, eaves_cells: int = EAVES_CELLS) -> Array:
+        """Return the heights onto which the photo is projected."""
+
+    @property
+    def footprint_m(self) -> float:
+        """The length of the ground that the photo's long side would cover, looking straight down."""
+        return self.height_m / self.lens.focal
+
+    @property
+    def gsd_m(self) -> float:
+        return self.footprint_m / max(self.shot.photo.width, self.shot.photo.height)
+
+    def margin_at(self, x: Array, y: Array) -> Array:
+        margin = np.minimum(self.lens.half_width - RIM - np.abs(x), self.lens.half_height - RIM - np.abs(y))
+        return np.minimum(margin, self.shot.clearance.at(x, y)) if self.shot.clearance else margin
+
+
+@dataclass(frozen=True)
+class Placement(Placed):
+    """A photo with its camera and the ground below it."""
+
+    index: int
     shot: Shot
     camera: Camera
     surface: Surface
-    rank: int  # a photo shows only where none of a lower rank does: 0 for the largest group
+    rank: int
     correction: Correction | None = None  # from the tie points, which a photo placed by its GPS lacks
-    blur: float = 0.0  # see `sharpness`
+    blur: float = 0.0
     relief: Relief | None = None
 
     @property
     def matched(self) -> bool:
         return self.correction is not None
 
+    @property
+    def lens(self) -> Lens:
+        return self.camera.lens
+
+    @property
+    def eye(self) -> Array:
+        return self.camera.position
+
     @cached_property
     def height_m(self) -> float:
         return float(self.camera.position[2] - self.surface.at(*self.camera.position[:2, None])[0])
-
-    @property
-    def footprint_m(self) -> float:
-        """The length of the ground that the photo's long side would cover, looking straight down."""
-        return self.height_m / self.camera.lens.focal
-
-    @property
-    def gsd_m(self) -> float:
-        return self.footprint_m / max(self.shot.photo.width, self.shot.photo.height)
 
     @cached_property
     def outline(self) -> Array:
         return self.surface.under(self.camera, self.camera.lens.outline(), FARTHEST)
 
     def look(self, east: Array, north: Array) -> tuple[Array, Array, Array, Array]:
-        """Return, for places on the ground: frame x and y, the margin to the usable edge, and the obliqueness.
-
-        The margin is in lengths of the frame, and the obliqueness is the distance from the nadir in heights.
-        """
         x, y, margin = self.in_frame(east, north, self.heights(east, north))
         away_east, away_north = (
             (east - self.camera.position[0]).astype(np.float32),
@@ -63,8 +121,12 @@ class Placement:
         obliqueness = np.sqrt(away_east**2 + away_north**2) / self.height_m
         return x, y, np.minimum(margin, (FARTHEST - obliqueness) * self.camera.lens.focal), obliqueness
 
+    def places_of(self, points: Array) -> Array:
+        if self.correction:
+            points = 2 * points - np.column_stack(self.correction(*points.T))
+        return self.surface.under(self.camera, points, FARTHEST)
+
     def heights(self, east: Array, north: Array, eaves_cells: int = EAVES_CELLS) -> Array:
-        """Return the heights onto which the photo is projected."""
         ground = self.surface.at(east, north)
         return ground + self.relief.at(east, north, eaves_cells) if self.relief else ground
 
@@ -73,6 +135,4 @@ class Placement:
         x, y = self.camera.to_frame(east, north, up)
         if self.correction:
             x, y = self.correction(x, y)
-        lens = self.camera.lens
-        margin = np.minimum(lens.half_width - RIM - np.abs(x), lens.half_height - RIM - np.abs(y))
-        return x, y, np.minimum(margin, self.shot.clearance.at(x, y)) if self.shot.clearance else margin
+        return x, y, self.margin_at(x, y)

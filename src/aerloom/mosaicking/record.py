@@ -1,26 +1,33 @@
 """The record of a mosaic: what was made, how well, and what became of every input."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from aerloom import __version__
-from aerloom.arrays import Array
-from aerloom.geometry.lens import TERMS
-from aerloom.geometry.rotations import heading_deg, tilt_deg
 from aerloom.mosaicking.composition import Composition
 from aerloom.mosaicking.control_record import control_warnings
 from aerloom.mosaicking.products import Sheet
 from aerloom.mosaicking.request import MapRequest, Request
 from aerloom.mosaicking.resolution import own_gsd_m
+from aerloom.mosaicking.solving import Solution
+from aerloom.mosaicking.stitch import Stitch
+from aerloom.mosaicking.stitch_record import stitch_facts, stitch_warnings, warp_facts
 from aerloom.mosaicking.survey import Survey
-from aerloom.reporting.records import Record
+from aerloom.mosaicking.survey_record import camera_facts, survey_facts
+from aerloom.reporting.records import Record, spread_of
 
 FORMAT = 1
 STATUSES = ("matched", "position", "skipped")
+ACCURACY = (
+    "tie_points",
+    "reprojection_error_px",
+    "held_out_error_px",
+    "gps_horizontal_residual_m",
+    "gps_vertical_residual_m",
+)
 DOUBTFUL_SCALE = 0.02
 DOUBTFUL_GPS_M = 10.0
 ASTRAY = 10  # times the usual GPS residual
@@ -70,7 +77,7 @@ class Run:
 
 def make_record(
     wanted: MapRequest,
-    survey: Survey,
+    solution: Solution,
     composition: Composition,
     sheet: Sheet,
     valid_pixels: int,
@@ -104,139 +111,68 @@ def make_record(
             "unit": batch.unit or None,
             "dtype": batch.dtype,
             "compression": wanted.container.driver.lower() if wanted.container else wanted.codec.name,
-            "surface": "dense" if request.dense else "sparse",
+            "surface": None if isinstance(solution, Stitch) else "dense" if request.dense else "sparse",
             "height_reference": run.heights if is_located else None,
             "indices": {index.name: path.name for path, index in wanted.indices.items()},
         },
         "counts": {status: counts[status] for status in STATUSES},
-        "accuracy": _accuracy(survey),
-        "groups": [
-            {
-                "photos": len(members),
-                "scale_sigma": round(sigma, 5)
-                if np.isfinite(sigma) and survey.is_leader and not run.basemap
-                else None,
-            }
-            for members, sigma in zip(survey.verdict.groups, survey.verdict.scale_sigmas, strict=True)
-        ],
+        "methods": asdict(request.methods) | ({"warp": solution.warp} if isinstance(solution, Stitch) else {}),
+        **_facts(solution, run),
         "control": run.control,
         "basemap": run.basemap,
         "other_maps": [],
         "dsm": None,
-        "cameras": _cameras(survey),
         "warnings": [],
         "photos": list(entries.values()),
     }
     record["warnings"] = [
         *request.references.warnings,
         *dict.fromkeys(f"{why}." for why in run.failed.values()),
-        *_warnings(survey, record),
+        *_warnings(solution, record),
     ]
     return record
 
 
 def photo_entries(
-    survey: Survey, composition: Composition, sheet: Sheet, names: dict[Path, str], run: Run
+    solution: Solution, composition: Composition, sheet: Sheet, names: dict[Path, str], run: Run
 ) -> dict[Path, Record]:
     """Return what became of each file of the survey's batch."""
     entries: dict[Path, Record] = {
-        path: {"name": names[path], "status": "skipped"} for path in sorted(survey.batch.paths)
+        path: {"name": names[path], "status": "skipped"} for path in sorted(solution.linked.batch.paths)
     }
-    for path, reason in survey.reasons.items():
+    for path, reason in solution.reasons.items():
         entries[path]["reason"] = reason
-    positions = np.array([placement.camera.position[:2] for placement in survey.placements])
-    degrees = sheet.frame.to_degrees(positions).round(8).tolist() if sheet.frame else None
-    tie_points = dict(zip(survey.poses.photos, np.bincount(survey.poses.sightings.cameras).tolist(), strict=False))
-    for number, placement in enumerate(survey.placements):
-        camera, own = placement.camera, [entries[file.path] for file in placement.shot.capture.files]
-        if not placement.matched and number not in composition.shown:
-            for entry in own:
+    every = (
+        warp_facts(solution)
+        if isinstance(solution, Stitch)
+        else camera_facts(solution, sheet.frame, run.height_offset)
+    )
+    for number, (placement, facts) in enumerate(zip(solution.placements, every, strict=True)):
+        for entry in (entries[file.path] for file in placement.shot.capture.files):
+            if placement.matched or number in composition.shown:
+                entry |= {
+                    "status": "matched" if placement.matched else "position",
+                    "shown": number in composition.shown,
+                    **facts,
+                }
+            else:
                 entry["reason"] += ", and other photos cover its ground"
-            continue
-        attitude = sheet.frame.true_attitude(camera.attitude) if sheet.frame else camera.attitude
-        located = {
-            "longitude": degrees and degrees[number][0],
-            "latitude": degrees and degrees[number][1],
-            "altitude_m": round(float(camera.position[2] + run.height_offset) * sheet.unit_m, 3),
-            "height_m": round(placement.height_m * sheet.unit_m, 2),
-            "heading_deg": round(float(heading_deg(attitude)) % 360, 2),
-            "attitude": attitude.round(6).tolist(),
-        }
-        facts: Record = {
-            "status": "matched" if placement.matched else "position",
-            "shown": number in composition.shown,
-        }
-        facts |= (located if degrees else dict.fromkeys(located)) | {
-            "tilt_deg": round(float(tilt_deg(attitude)), 2)
-        }
-        if placement.matched:
-            miss_m = float(np.hypot(*(positions[number] - survey.telemetry.positions[placement.index])))
-            residual_m = round(miss_m, 3) if np.isfinite(miss_m) and survey.is_leader else None
-            facts |= {
-                "group": placement.rank,
-                "tie_points": tie_points[placement.index],
-                "gps_residual_m": residual_m,
-            }
-        for entry in own:
-            entry |= facts
     return entries
 
 
-def _accuracy(survey: Survey) -> Record:
-    matched, poses, telemetry = survey.ground.placements, survey.poses, survey.telemetry
-    sides = np.zeros(len(telemetry.positions))
-    indexes = [placement.index for placement in matched]
-    sides[indexes] = [max(placement.shot.photo.width, placement.shot.photo.height) for placement in matched]
-    sides = sides[poses.photos[poses.sightings.cameras]]
-    positions = np.array([placement.camera.position for placement in matched])
-    rises = positions[:, 2] - telemetry.altitudes[indexes]
-    for flight in np.unique(telemetry.flights[indexes][np.isfinite(rises)]):
-        members = telemetry.flights[indexes] == flight
-        rises[members] -= np.nanmedian(rises[members])
-    return {
-        "tie_points": len(survey.ground.tie_points),
-        "reprojection_error_px": _spread((poses.errors * sides)[sides > 0]),
-        "gps_horizontal_residual_m": _spread(np.hypot(*(positions[:, :2] - telemetry.positions[indexes]).T))
-        if survey.is_leader
-        else None,
-        "gps_vertical_residual_m": _spread(np.abs(rises)) if survey.is_leader else None,
-        "band_residual_px": _spread(
-            np.array([px for at in matched if at.shot.alignment for px in at.shot.alignment.residuals_px])
-        ),
-    }
+def _facts(solution: Solution, run: Run) -> Record:
+    facts = stitch_facts(solution) if isinstance(solution, Stitch) else survey_facts(solution, bool(run.basemap))
+    alignments = filter(None, (at.shot.alignment for at in solution.placements if at.matched))
+    between_bands = spread_of(np.array([px for alignment in alignments for px in alignment.residuals_px]))
+    return facts | {"accuracy": dict.fromkeys(ACCURACY) | facts["accuracy"] | {"band_residual_px": between_bands}}
 
 
-def _spread(lengths: Array) -> dict[str, float] | None:
-    known = lengths[np.isfinite(lengths)]
-    if not len(known):
-        return None
-    figures = {"median": np.median(known), "rms": np.sqrt(np.mean(known**2)), "max": known.max()}
-    return {name: round(float(value), 3) for name, value in figures.items()}
-
-
-def _cameras(survey: Survey) -> list[Record]:
-    cameras: dict[Any, Record] = {}
-    for placement in survey.ground.placements:
-        photo, lens = placement.shot.photo, placement.camera.lens
-        side = max(photo.width, photo.height)
-        description = {
-            "name": photo.camera or "unknown",
-            "width": photo.width,
-            "height": photo.height,
-            "photos": 0,
-            "lens_source": photo.lens_source,
-            "initial_focal_px": round(photo.lens.focal * side, 1),
-            "focal_px": round(lens.focal * side, 1),
-            "lens": dict(zip(TERMS, lens.terms.round(6).tolist(), strict=True)),
-        }
-        cameras.setdefault((lens, side), description)["photos"] += 1
-    return list(cameras.values())
-
-
-def _warnings(survey: Survey, record: Record) -> list[str]:
+def _warnings(solution: Solution, record: Record) -> list[str]:
     raster, counts, groups, accuracy = (record[key] for key in ("map", "counts", "groups", "accuracy"))
     warnings = control_warnings(record["control"], raster["gsd_m"]) if record["control"] else []
-    if not raster["crs"]:
+    if isinstance(solution, Stitch):
+        warnings += stitch_warnings(solution)
+    elif not raster["crs"]:
         warnings.append(
             "the photos have no GPS positions, so the map is in pixels only, with no place, scale or north; "
             "--geo, --gcp or --basemap would georeference it."
@@ -264,12 +200,12 @@ def _warnings(survey: Survey, record: Record) -> list[str]:
             warnings.append(
                 f"matching overruled the GPS position of {len(astray)} of the photos, first {astray[0]['name']}."
             )
-    if np.median(survey.poses.errors) > DOUBTFUL_ERROR:
+    if isinstance(solution, Survey) and np.median(solution.poses.errors) > DOUBTFUL_ERROR:
         error_px = accuracy["reprojection_error_px"]["median"]
         warnings.append(
             f"the photos fit only to {error_px:.0f} px, as with a slow rolling shutter; expect steps at seams."
         )
-    if raster["indices"] and not survey.batch.is_calibrated:
+    if raster["indices"] and not solution.linked.batch.is_calibrated:
         warnings.append(
             "nothing calibrates the bands against each other, so the index shows differences within this map, "
             "but its level does not compare with other cameras'; --panel would fix that."

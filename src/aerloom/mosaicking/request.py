@@ -19,10 +19,11 @@ from aerloom.mosaicking.cropping import Boundary
 from aerloom.mosaicking.footage import Footage
 from aerloom.mosaicking.indices import Index, choose_indices
 from aerloom.mosaicking.intake import Intake, choose_batches, take_in
+from aerloom.mosaicking.map_size import require_sensible_gsd
+from aerloom.mosaicking.methods import SURFACE, Methods
 from aerloom.mosaicking.references import References, read_references
 from aerloom.mosaicking.reflectance import Reflectances, calibrated, read_panel
-from aerloom.mosaicking.resolution import require_sensible_gsd
-from aerloom.mosaicking.vectors import LAYERS
+from aerloom.runtime.names import one_of
 from aerloom.runtime.outputs import report_paths, require_no_input, require_writable
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 Words = str | Sequence[str]
 
+VECTORS = ("footprints", "seams", "cameras")
 SURFACES = ("sparse", "dense")
 FOOTPRINT_REACH_M = 1000  # how far from its fix a photo may show the ground
 
@@ -57,6 +59,13 @@ class Options:
     masks: PathLike | None = None
     geojson: bool = False
     overwrite: bool = False
+    enhance: str | None = None
+    features: str | None = None
+    estimator: str | None = None
+    warp: str | None = None
+    colour: str | None = None
+    seam: str | None = None
+    blend: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,8 @@ class Request:
     dense: bool
     dsm: Path | None
     vectors: list[Path]
+    methods: Methods
+    may_fall_back: bool  # on a warp, whose map is in pixels
 
     def outputs(self, maps: Iterable[MapRequest]) -> list[Path]:
         paths = [path for wanted in maps for path in (*wanted.paths, *wanted.indices)]
@@ -94,6 +105,12 @@ def check_alone(output: Path, options: Options) -> None:
     require_sensible_gsd(options.gsd, np.empty((0, 2)))
     _crs(options.crs, CONTAINERS.get(output.suffix.lower()), output)
     _one_of("surface", options.surface, SURFACES)
+    methods = Methods.named_in(options)
+    methods.require_installed()
+    if methods.warp != SURFACE and (need := _needing_cameras(output, options)):
+        raise InputError(
+            f"{need} needs the cameras of --warp surface; --warp {methods.warp} gives a map in pixels only."
+        )
     if options.basemap:
         _open_basemap(Path(options.basemap))
 
@@ -110,14 +127,14 @@ def settle(inputs: list[Path], output: Path, options: Options, footage: Footage)
         *(file.path for file in (panel.files if panel else ())),
     ]
     intake = take_in(inputs, masks, others, footage.names)
-    batches, intake = _batches(intake, _one_of("sensor", options.sensor, SENSORS), _words(options.bands))
+    batches, intake = _batches(intake, _one_of("sensor", options.sensor, SENSORS), words_of(options.bands))
     if panel and all(batch.sensor != MULTISPECTRAL for batch in batches):
         raise InputError(
             "--panel calibrates multispectral photos, and these are none; name their bands with --bands."
         )
     batches = [calibrated(batch, panel) if batch.sensor == MULTISPECTRAL else batch for batch in batches]
     batches, references = read_references(
-        batches, intake, geo, gcp, _words(options.checkpoints), bool(basemap_path)
+        batches, intake, geo, gcp, words_of(options.checkpoints), bool(basemap_path)
     )
     references = replace(references, warnings=[*footage.warnings, *references.warnings])
 
@@ -132,9 +149,13 @@ def settle(inputs: list[Path], output: Path, options: Options, footage: Footage)
         _crs(options.crs, container, output),
         (_one_of("surface", options.surface, SURFACES) or ("dense" if dsm else "sparse")) == "dense",
         dsm and report_paths(dsm)[0],
-        [output.with_suffix(f".{layer}.geojson") for layer in LAYERS] if options.geojson else [],
+        [output.with_suffix(f".{layer}.geojson") for layer in VECTORS] if options.geojson else [],
+        Methods.named_in(options),
+        options.warp is None and not _needing_cameras(output, options),
     )
-    _require_place(request, output)
+    for batch in batches:
+        request.methods.require_fit_for(batch.sensor)
+    _require_place(request, output, options)
     require_writable(request.outputs(request.maps), options.overwrite)
     require_no_input(
         request.outputs(request.maps),
@@ -151,15 +172,13 @@ def _map_paths(output: Path) -> list[Path]:
     return report_paths(output, "a map", (".tif", ".tiff", *CONTAINERS))
 
 
-def _words(given: Words) -> list[str]:
+def words_of(given: Words) -> list[str]:
     texts = [given] if isinstance(given, str) else given
     return [word.strip() for text in texts for word in re.split("[,;]", text) if word.strip()]
 
 
 def _one_of(option: str, name: str | None, names: Sequence[str]) -> str | None:
-    if name is not None and name.lower() not in names:
-        raise InputError(f"--{option} must be one of {', '.join(names)}, not {name}.")
-    return name and name.lower()
+    return None if name is None else one_of(option, name, names)
 
 
 def _batches(intake: Intake, sensor: str | None, names: list[str]) -> tuple[list[Batch], Intake]:
@@ -190,7 +209,7 @@ def _maps(
         )
     if container and options.compress:
         raise InputError(f"--compress is for GeoTIFFs, and {output} is none.")
-    indices, maps = choose_indices(_words(options.index), batches), []
+    indices, maps = choose_indices(words_of(options.index), batches), []
     for batch in batches:
         own = {output.with_suffix(f".{index.name}.tif"): index for index in indices if index.batch is batch}
         compress = options.compress
@@ -214,23 +233,31 @@ def _crs(asked: str | int | CRS | None, container: Container | None, output: Pat
     return crs or fixed
 
 
-def _require_place(request: Request, output: Path) -> None:
-    references, container = request.references, request.maps[0].container
+def _require_place(request: Request, output: Path, options: Options) -> None:
+    references = request.references
     require_sensible_gsd(request.gsd_m, references.positions)
     if references.frame and request.crs:
         require_crs_covers(request.crs, references.frame)
     if references.frame and request.boundary and len(references.positions):
         request.boundary.narrow(references.positions, references.frame, FOOTPRINT_REACH_M)
-    needs = {
-        output.suffix: container and not container.world_suffix,
-        "--gsd": request.gsd_m,
-        "--crs": request.crs,
-        "--dsm": request.dsm,
-        "--boundary": request.boundary,
-        "--geojson": request.vectors,
-    }
-    if not (references.frame or request.basemap) and (need := next(filter(needs.get, needs), None)):
+    if not (references.frame or request.basemap) and (need := _needing_place(output, options)):
         raise InputError(
             f"{need} needs to know where the flight was, and the photos have no GPS positions; "
             "use the camera's original files, or add --geo, --gcp or --basemap."
         )
+
+
+def _needing_place(output: Path, options: Options) -> str | None:
+    """Return the first thing asked for that a map in pixels cannot give."""
+    container = CONTAINERS.get(output.suffix.lower())
+    if container and not container.world_suffix:
+        return output.suffix
+    return _first_given(options, "gsd", "crs", "dsm", "boundary", "geojson")
+
+
+def _needing_cameras(output: Path, options: Options) -> str | None:
+    return _needing_place(output, options) or _first_given(options, "gcp", "geo", "basemap", "surface")
+
+
+def _first_given(options: Options, *names: str) -> str | None:
+    return next((f"--{name}" for name in names if getattr(options, name)), None)

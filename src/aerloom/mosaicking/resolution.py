@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from pyproj import CRS
 
-from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats.cog import TILE_PX
 from aerloom.formats.exports import Container
@@ -15,21 +14,13 @@ from aerloom.geometry.earth import LocalFrame
 from aerloom.geometry.grid import MapGrid, grid_around, plain_grid_around, require_crs_covers
 from aerloom.mosaicking.composition import Composition
 from aerloom.mosaicking.cropping import Boundary
+from aerloom.mosaicking.map_size import require_side
 from aerloom.runtime.limits import MAX_ENLARGEMENT, MAX_MAP_SIDE_PX
 from aerloom.runtime.outputs import require_space
 
 FEWEST_PIXELS_PER_PHOTO = 8  # along its long side
 WIDEST_NODE_PX = 8
 WEB_PIXEL_M = 2 * math.pi * 6_378_137 / 256  # at the equator and zoom 0
-
-
-def require_sensible_gsd(gsd_m: float | None, positions: Array) -> None:
-    """Refuse before any matching what the (n, 2) GPS positions alone rule out."""
-    if gsd_m is not None and not 0 < gsd_m < math.inf:
-        raise InputError(f"--gsd must be a positive number of metres per pixel, not {gsd_m:g}.")
-    if gsd_m and len(positions):
-        low, high = np.quantile(positions, [0.1, 0.9], axis=0, method="nearest")
-        _require_side(float((high - low).max()) / gsd_m, gsd_m, MAX_MAP_SIDE_PX)
 
 
 def own_gsd_m(composition: Composition, unit_m: float = 1) -> float:
@@ -48,8 +39,8 @@ def choose_grid(
     main, places = compositions[0], np.concatenate([composition.outlines for composition in compositions])
     longest_px = (container and container.longest_side_px) or MAX_MAP_SIDE_PX
     if not frame:
-        grid = plain_grid_around(places, own_gsd_m(main), TILE_PX)
-        _require_side(max(grid.width, grid.height), None, longest_px)
+        grid = plain_grid_around(places, own_gsd_m(main), TILE_PX, main.is_upright)
+        require_side(max(grid.width, grid.height), None, longest_px)
         return grid
     own_m, crs, pixel_size = own_gsd_m(main, frame.unit_m), crs or frame.utm(), None
     gsd_m = gsd_m or own_m
@@ -71,7 +62,7 @@ def choose_grid(
     grid = grid_around(
         boundary.narrow(places, frame) if boundary else places, frame, crs, gsd_m, TILE_PX, pixel_size
     )
-    _require_side(max(grid.width, grid.height), gsd_m, longest_px)
+    require_side(max(grid.width, grid.height), gsd_m, longest_px)
     return grid
 
 
@@ -86,12 +77,3 @@ def require_room(output: Path, grid: MapGrid, codec: TileCodec, composition: Com
 def node_spacing_px(grid: MapGrid, composition: Composition) -> int:
     """Return how many pixels apart the warps are evaluated: about once per cell of the seams or the relief."""
     return 2 ** int(np.log2(np.clip(1.2 * composition.finest_cell_m / grid.step, 1, WIDEST_NODE_PX)))
-
-
-def _require_side(side_px: float, gsd_m: float | None, longest_px: int) -> None:
-    if side_px > longest_px:
-        start, advice = (f"At {gsd_m:g} m per pixel the", "a larger --gsd") if gsd_m else ("The", "fewer photos")
-        raise InputError(
-            f"{start} map would be {side_px:,.0f} pixels across or more, over the limit of {longest_px:,}; "
-            f"use {advice}."
-        )

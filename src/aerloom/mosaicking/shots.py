@@ -15,7 +15,7 @@ from aerloom.formats.photo import KEY_FRAME, Photo
 from aerloom.formats.pixels import DAMAGED, cheapest_shrink, decode, decode_and_check, shrunk
 from aerloom.geometry.lens import pixels_to_frame
 from aerloom.geometry.sampling import halved
-from aerloom.matching.keypoints import Keypoints, find_keypoints, to_grey
+from aerloom.matching.keypoints import Finder, Keypoints, to_grey
 from aerloom.mosaicking.captures import Capture
 from aerloom.mosaicking.clearance import Clearance, read_mask, small_shape
 from aerloom.mosaicking.reflectance import radiance_of
@@ -69,7 +69,7 @@ class Shot:
         return decode(self.photo, _shrink_near(self.photo, side_px))
 
 
-def look_at_photos(captures: list[Capture], workers: Workers) -> tuple[list[Shot], dict[Path, str]]:
+def look_at_photos(captures: list[Capture], finder: Finder, workers: Workers) -> tuple[list[Shot], dict[Path, str]]:
     """Return the shots, and the reasons why other photos could not be decoded."""
     # One side for all, so that a photo that was saved at another size still has its neighbours' scale.
     usual_side = mode(max(capture.photo.width, capture.photo.height) for capture in captures)
@@ -81,7 +81,7 @@ def look_at_photos(captures: list[Capture], workers: Workers) -> tuple[list[Shot
         from aerloom.mosaicking.rig import Rigs  # registration takes a tenth of a second to import
 
         rigs = Rigs(captures, workers)
-    look = partial(look_at, side_px=side_px, count=count, rigs=rigs)
+    look = partial(look_at, finder=finder, side_px=side_px, count=count, rigs=rigs)
     results = workers.map("Finding keypoints", look, captures)
     padding = Counter[str]()  # positive for the cameras that pad most of their files
     for shot in results:
@@ -97,14 +97,20 @@ def look_at_photos(captures: list[Capture], workers: Workers) -> tuple[list[Shot
     return shots, reasons
 
 
-def thorough_keypoints(shot: Shot) -> Keypoints:
+def thorough_keypoints(shot: Shot, finder: Finder) -> Keypoints:
     """Find more keypoints, at several scales, for photos that the usual ones did not link."""
     sides = [round(shot.side_px * zoom) for zoom in THOROUGH_ZOOMS]
-    return _usable(find_keypoints(to_grey(shot.near_size(sides[0])), sides, THOROUGH_KEYPOINTS), shot.clearance)
+    pixels = shot.near_size(sides[0])
+    return _usable(finder.find(pixels, to_grey(pixels), sides, THOROUGH_KEYPOINTS), shot.clearance)
 
 
 def look_at(
-    capture: Capture, side_px: int, count: int, rigs: "Rigs | None" = None, thumbnail_px: int = THUMBNAIL_SIDE_PX
+    capture: Capture,
+    finder: Finder,
+    side_px: int,
+    count: int,
+    rigs: "Rigs | None" = None,
+    thumbnail_px: int = THUMBNAIL_SIDE_PX,
 ) -> Shot | str:
     """Return the shot, or the reason why there is none."""
     photo, shrink, decoded = capture.photo, _shrink_near(capture.photo, side_px), []
@@ -128,7 +134,7 @@ def look_at(
     if usable is not None and not usable.any():
         return "its mask leaves nothing of it"
     grey, clearance = to_grey(pixels), None if usable is None else Clearance.of(usable)
-    keypoints = _usable(find_keypoints(grey, [side_px], count), clearance)
+    keypoints = _usable(finder.find(pixels, grey, [side_px], count), clearance)
     return Shot(
         capture,
         side_px,

@@ -5,16 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from aerloom.arrays import Array
 from aerloom.mosaicking.captures import Batch
+from aerloom.mosaicking.control import Control
 from aerloom.mosaicking.ground import Ground, fit_ground
-from aerloom.mosaicking.intake import Intake, require_two_photos
-from aerloom.mosaicking.linking import link_photos
-from aerloom.mosaicking.pairing import following
+from aerloom.mosaicking.linked import Linked
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.poses import Poses, solve_poses
 from aerloom.mosaicking.references import References
-from aerloom.mosaicking.shots import look_at_photos
-from aerloom.mosaicking.telemetry import Telemetry, read_telemetry
+from aerloom.mosaicking.telemetry import Telemetry
 from aerloom.mosaicking.unmatched import place_unmatched
 from aerloom.mosaicking.verdict import Verdict, judge, require_links
 from aerloom.runtime.workers import Workers
@@ -22,14 +21,29 @@ from aerloom.runtime.workers import Workers
 
 @dataclass(frozen=True)
 class Survey:
-    batch: Batch
-    telemetry: Telemetry
+    linked: Linked
     poses: Poses
     verdict: Verdict
     ground: Ground
     placements: list[Placement]  # the matched photos, then those that their GPS could place
     reasons: dict[Path, str]  # for every file of the batch that is not matched
     is_leader: bool  # otherwise its telemetry is another sensor's solution, not the GPS
+
+    @property
+    def batch(self) -> Batch:
+        return self.linked.batch
+
+    @property
+    def telemetry(self) -> Telemetry:
+        return self.linked.telemetry
+
+    @property
+    def obstacles(self) -> Array:
+        return self.ground.obstacles
+
+    @property
+    def tie_places(self) -> Array:
+        return self.ground.tie_points[:, :2]
 
     def height_reference(self, references: References) -> tuple[str, float]:
         """Return what heights are measured from, and what to add to the local frame's."""
@@ -43,20 +57,13 @@ class Survey:
 
 
 def survey_flight(
-    batch: Batch, intake: Intake, references: References, leader: Survey | None, dense: bool, workers: Workers
+    linked: Linked, control: Control | None, is_leader: bool, dense: bool, workers: Workers
 ) -> Survey:
-    """With a `leader`, the batch is a second sensor's, and is solved in the leader's frame."""
-    shots, reasons = look_at_photos(batch.captures, workers)
-    require_two_photos(len(shots), intake.names, reasons | intake.skipped)
-    photos = [shot.photo for shot in shots]
-    telemetry = read_telemetry(photos, references.frame)
-    if leader:
-        telemetry = following(photos, telemetry, leader.ground.placements, leader.telemetry)
-    layout = link_photos(shots, telemetry, workers)
+    shots, telemetry, layout = linked.shots, linked.telemetry, linked.layout
     require_links(layout)
-    poses = solve_poses(shots, telemetry, layout, None if leader else references.control, workers)
+    poses = solve_poses(shots, telemetry, layout, control, workers)
     verdict = judge(poses, telemetry, layout)
     ground = fit_ground(shots, poses, verdict.groups, dense, workers)
     guessed, unmatched = place_unmatched(shots, telemetry, ground.placements, verdict)
-    reasons |= {file.path: why for index, why in unmatched.items() for file in shots[index].capture.files}
-    return Survey(batch, telemetry, poses, verdict, ground, ground.placements + guessed, reasons, leader is None)
+    reasons = {file.path: why for index, why in unmatched.items() for file in shots[index].capture.files}
+    return Survey(linked, poses, verdict, ground, ground.placements + guessed, linked.reasons | reasons, is_leader)

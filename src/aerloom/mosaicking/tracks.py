@@ -31,6 +31,9 @@ class Matches:
         columns = zip(*((link.keys, link.points, link.on_ground) for link in links), strict=True)
         return cls(cameras, *map(np.concatenate, columns))
 
+    def subset(self, kept: Array) -> "Matches":
+        return Matches(self.cameras[kept], self.keys[kept], self.points[kept], self.on_ground[kept])
+
     def chained(self, kept: Array) -> Sightings:
         """Join the kept matches that share a keypoint."""
         cameras, keys = self.cameras[kept].ravel(), self.keys[kept].ravel()

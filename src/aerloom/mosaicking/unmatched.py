@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from aerloom.arrays import Array
 from aerloom.geometry.camera import Camera
-from aerloom.geometry.rotations import heading_deg, tilt_deg, wrapped_deg
+from aerloom.geometry.rotations import heading_deg, nearest_rotations, tilt_deg, wrapped_deg
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.shots import Shot
 from aerloom.mosaicking.telemetry import Telemetry
@@ -86,7 +85,7 @@ def _confirmed_camera(index: int, telemetry: Telemetry, flight: list[Placement])
             nearest = witnesses[0]
             step = telemetry.positions[index] - telemetry.positions[nearest.index]
             position = nearest.camera.position + np.append(step, _climb_m(telemetry, nearest.index, index))
-            return Camera(nearest.camera.lens, _mean_attitude(guesses), position), nearest
+            return Camera(nearest.camera.lens, nearest_rotations(guesses.sum(axis=0)), position), nearest
     return None
 
 
@@ -96,8 +95,3 @@ def _in_line(index: int, side: list[Placement], telemetry: Telemetry) -> bool:
     near, far = np.diff(telemetry.positions[[index, side[0].index, side[1].index]] @ [1, 1j])
     turn_deg = abs(np.angle(near * far.conjugate(), deg=True))
     return bool(turn_deg < STRAIGHT_DEG and abs(near) < FARTHEST_WITNESS * side[0].footprint_m)
-
-
-def _mean_attitude(attitudes: Array) -> Array:
-    left, _, right = np.linalg.svd(attitudes.sum(axis=0))
-    return left @ right

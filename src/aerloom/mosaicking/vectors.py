@@ -11,18 +11,20 @@ from rasterio.features import shapes
 from aerloom.arrays import Array
 from aerloom.geometry.earth import LocalFrame
 from aerloom.mosaicking.composition import Composition
-from aerloom.mosaicking.survey import Survey
+from aerloom.mosaicking.solving import Solution
 from aerloom.reporting.records import Record
-
-LAYERS = ("footprints", "seams", "cameras")
 
 
 def write_vectors(
-    paths: Sequence[Path], survey: Survey, composition: Composition, frame: LocalFrame, entries: dict[Path, Record]
+    paths: Sequence[Path],
+    solution: Solution,
+    composition: Composition,
+    frame: LocalFrame,
+    entries: dict[Path, Record],
 ) -> None:
-    """`paths` are those of the `LAYERS`, and `entries` what the record says of each photo."""
+    """`paths` are those of the three, and `entries` what the record says of each photo."""
     layers: tuple[list[Record], ...] = ([], [], [])
-    for number, placement in enumerate(survey.placements):
+    for number, placement in enumerate(solution.placements):
         entry = entries[placement.shot.photo.path]
         if entry["status"] == "skipped":
             continue

@@ -25,7 +25,12 @@ TELLING_GROUP = 6
 MIRROR_MARGIN = 0.25
 TOO_LOW = "taken near the ground, at take-off or landing"
 NO_MODEL = "no camera model fits the matches; fisheye, stitched or warped photos cannot be used"
+NO_RIGID_GROUND = "its matches do not fit any camera; the ground must be still and rigid"
 NOT_LINKED = "it matches only photos that have no link to the rest; fly with more overlap"
+
+
+class NoCameraError(AlignmentError):
+    """The photos match, but not as views of the ground from above."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +45,18 @@ def too_oblique(tilt: float) -> str:
     return f"looks towards the horizon, {tilt:.0f} degrees from straight down"
 
 
+def no_match(count: int) -> AlignmentError:
+    return AlignmentError(
+        f"No two of the {count} photos match; they need to be sharp, show some texture, and overlap by 60 % or more."
+    )
+
+
 def require_links(layout: Layout) -> None:
     if not layout.links:
-        raise AlignmentError(
-            f"No two of the {len(layout.groups)} photos match; they need to be sharp, look down on ground "
-            "with some texture, and overlap by 60 % or more."
+        raise (
+            NoCameraError(f"The map cannot be trusted: {NO_RIGID_GROUND}.")
+            if layout.dropped
+            else no_match(len(layout.groups))
         )
     if np.isnan(layout.heights).all():
         raise AlignmentError(
@@ -56,11 +68,11 @@ def require_links(layout: Layout) -> None:
 def judge(poses: Poses, telemetry: Telemetry, layout: Layout) -> Verdict:
     """Raises AlignmentError unless some group can be trusted."""
     if not len(poses.points):
-        raise AlignmentError("The photos were all taken from one spot; fly across the area to map it.")
+        raise NoCameraError("The photos were all taken from one spot; fly across the area to map it.")
     unusable, unplaced = _judge_photos(poses)
     sound = ~np.isin(poses.photos, [*unusable, *unplaced])
     if sum(reason != TOO_LOW for reason in unusable.values()) > 2 * sound.sum():
-        raise AlignmentError("Most photos look towards the horizon; a map needs the camera to point down.")
+        raise NoCameraError("Most photos look towards the horizon; a map needs the camera to point down.")
     _require_sure_tilt(poses, telemetry, sound)
     labels = _groups(poses, sound)
     misses = np.array([camera.position[:2] for camera in poses.cameras]) - telemetry.positions[poses.photos]
@@ -87,8 +99,10 @@ def judge(poses: Poses, telemetry: Telemetry, layout: Layout) -> Verdict:
             scale_sigmas.append(scale_sigma)
     # Scraps that happen to fit are no map of a flight that mostly does not.
     if 2 * sum(map(len, groups)) < max(sound.sum(), 1):
-        reason = faults[0] if faults else "its matches do not fit any camera; the ground must be still and rigid"
-        raise AlignmentError(f"The map cannot be trusted: {reason}.")
+        reason = faults[0] if faults else NO_RIGID_GROUND
+        raise (NoCameraError if reason in (NO_MODEL, NO_RIGID_GROUND) else AlignmentError)(
+            f"The map cannot be trusted: {reason}."
+        )
     adrift = np.isnan(layout.heights) & (np.bincount(layout.groups)[layout.groups] > 1) & ~telemetry.has_fix
     unplaced |= dict.fromkeys(np.flatnonzero(adrift).tolist(), NOT_LINKED.partition(";")[0])
     return Verdict(groups, scale_sigmas, unusable, unplaced)
@@ -117,7 +131,7 @@ def _require_sure_tilt(poses: Poses, telemetry: Telemetry, sound: Array) -> None
     tilts = tilt_deg(np.array([camera.attitude for camera in poses.cameras])[sound])
     is_untagged = np.isnan(telemetry.attitudes[poses.photos]).all()
     if is_untagged and 0 < len(tilts) < TELLING_GROUP and tilts.max() > MOST_UNSURE_TILT_DEG:
-        raise AlignmentError(
+        raise NoCameraError(
             f"The camera seems to look towards the horizon, and only {len(tilts)} pictures match; "
             "a map needs the camera to point down."
         )

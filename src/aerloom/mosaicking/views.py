@@ -3,6 +3,7 @@
 The lattice belongs to the flight and not to the output, so seams lie the same at any resolution and in any CRS.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,7 +15,7 @@ from aerloom.geometry.relief import hidden_depths
 from aerloom.geometry.sampling import sample
 from aerloom.geometry.windows import Window
 from aerloom.mosaicking.levels import Levels
-from aerloom.mosaicking.placement import Placement
+from aerloom.mosaicking.placement import Placed
 from aerloom.runtime.workers import Workers
 
 CELLS_PER_FOOTPRINT = 192
@@ -41,7 +42,8 @@ class Lattice:
 
 @dataclass(frozen=True)
 class View:
-    placement: Placement
+    placement: Placed
+    eye_cells: Array  # the column and row below the camera
     window: Window
     pixels: Array  # (rows, columns, bands), of the photo's type
     cost: Array  # how poorly the photo sees each cell, or UNSEEN
@@ -57,7 +59,7 @@ class View:
         return self.cost < EDGE_COST if self.hidden is None else (self.cost < EDGE_COST) & ~self.hidden
 
 
-def project_views(placements: list[Placement], sensor: str, workers: Workers) -> tuple[Lattice, list[View]]:
+def project_views(placements: Sequence[Placed], sensor: str, workers: Workers) -> tuple[Lattice, list[View]]:
     lattice = Lattice(float(np.median([placement.footprint_m for placement in placements])) / CELLS_PER_FOOTPRINT)
     usual_gsd_m = float(np.median([placement.gsd_m for placement in placements]))
     levels = Levels.suiting(sensor, [placement.shot.thumbnail for placement in placements])
@@ -65,12 +67,12 @@ def project_views(placements: list[Placement], sensor: str, workers: Workers) ->
     return lattice, workers.map("Projecting", project, placements)
 
 
-def _project(placement: Placement, lattice: Lattice, usual_gsd_m: float, levels: Levels) -> View:
+def _project(placement: Placed, lattice: Lattice, usual_gsd_m: float, levels: Levels) -> View:
     window = Window.around(lattice.to_cells(placement.outline)).grown(OVERHANG_CELLS + 2)
     east = np.arange(window.left, window.right) * lattice.cell_m
     south = np.arange(window.top, window.bottom)[:, None] * lattice.cell_m
     x, y, margin, obliqueness = placement.look(east, -south)
-    lens = placement.camera.lens
+    lens = placement.lens
     columns, rows = lens.to_pixels(x, y, placement.shot.thumbnail.shape)
 
     # Straight down shows the least lean, and the middle of the frame the least blur and vignetting.
@@ -79,14 +81,11 @@ def _project(placement: Placement, lattice: Lattice, usual_gsd_m: float, levels:
     cost += min(BLUR_COST * max(placement.blur - UNNOTICED_BLUR, 0), 1)
     margin_cells = margin * (placement.footprint_m / lattice.cell_m)
     cost += np.where(margin_cells < 1.5, EDGE_COST * (3 - margin_cells), 0.1 * np.maximum(6 - margin_cells, 0))
-    hidden = None
+    hidden, eye_cells = None, lattice.to_cells(placement.eye[:2])
     if placement.relief:
-        eye = np.append(
-            lattice.to_cells(placement.camera.position[:2]) - [window.left, window.top],
-            placement.camera.position[2],
-        )
+        eye = np.append(eye_cells - [window.left, window.top], placement.eye[2])
         hidden = hidden_depths(placement.heights(east, -south), eye) > HIDING_DEPTH * placement.height_m
         # Beside hidden ground the photos would be mixed, and what hides it would show through.
         cost += HIDDEN_COST * (hidden.astype(np.float32) + touching(hidden, 2))
     cost[margin_cells < -OVERHANG_CELLS] = UNSEEN
-    return View(placement, window, sample(placement.shot.thumbnail, columns, rows), cost, levels, hidden)
+    return View(placement, eye_cells, window, sample(placement.shot.thumbnail, columns, rows), cost, levels, hidden)

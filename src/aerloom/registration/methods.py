@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from aerloom.errors import InputError
-from aerloom.matching import cfog, hopc, mind, mutual_information, orientation, phase_correlation, rift, sift
+from aerloom.matching import cfog, hopc, mind, mutual_information, orientation, phase_correlation, rift
 from aerloom.matching.correlation import Scorer, correlating
+from aerloom.matching.features import sift
 from aerloom.registration.probing import Pair
 from aerloom.registration.starts import keypoint_starts, searched_starts
 from aerloom.registration.warp import Warp
+from aerloom.runtime.names import one_of
 
 TRANSFORMS = ("auto", "translation", "similarity", "affine", "homography", "deformable")
 
@@ -37,7 +38,5 @@ AUTO = "orientation"
 
 
 def check_names(method: str, transform: str) -> tuple[str, str]:
-    for option, name, names in (("method", method, ("auto", *METHODS)), ("transform", transform, TRANSFORMS)):
-        if name.lower() not in names:
-            raise InputError(f"--{option} must be one of {', '.join(names)}, not {name}.")
-    return AUTO if method.lower() == "auto" else method.lower(), transform.lower()
+    method = one_of("method", method, ("auto", *METHODS))
+    return AUTO if method == "auto" else method, one_of("transform", transform, TRANSFORMS)

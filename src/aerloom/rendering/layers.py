@@ -18,6 +18,7 @@ class Nodes:
     weight: Array | None = None  # with other layers: the weights add up to 1 wherever one of them is valid
     gain: Array | None = None  # (rows, columns, bands or 1); only with a weight
     offset: Array | None = None  # the same, but added, and in place of a gain
+    mixes: bool = True  # otherwise each pixel takes its nearest node's weight, which is 0 or 1
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,11 @@ def _paint_block(resampler: Resampler, nodes: Nodes, lattice: Window, used: Wind
         valid &= enlarged(nodes.margin[part]) > 0
     if nodes.weight is None:
         return Piece(window, pixels, valid.view(np.uint8))
-    weights = enlarged(nodes.weight[part])
+    weight = nodes.weight[part]
+    if not nodes.mixes:
+        valid &= resized(weight, full.shape, cv2.INTER_NEAREST)[window.within(full)] > 0
+        pixels[~valid], weight = 0, np.ones_like(weight)
+    weights = enlarged(weight)
     valid &= weights > FAINTEST_WEIGHT
     if nodes.offset is not None:
         pixels = cv2.add(pixels, enlarged(nodes.offset[part]), dtype=_DEPTHS[pixels.dtype.name]).reshape(
@@ -67,7 +71,7 @@ def _paint_block(resampler: Resampler, nodes: Nodes, lattice: Window, used: Wind
     elif nodes.gain is not None and pixels.dtype.kind == "f":
         pixels *= enlarged(nodes.gain[part])
     elif nodes.gain is not None:
-        pixels = _weighted(pixels, nodes.gain[part], nodes.weight[part][..., None], enlarged)
+        pixels = _weighted(pixels, nodes.gain[part], weight[..., None], enlarged)
         return Piece(window, pixels, valid.view(np.uint8), weighted=True)
     if pixels.dtype.kind == "f":
         valid &= np.isfinite(pixels).any(axis=2)

@@ -4,6 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.runtime.inputs import read_input
 
@@ -30,3 +33,11 @@ def read_record(path: Path, job: str, newest_format: int) -> Record:
             f"{path} has format {record.get('format')!r}, not the number {newest_format}; try a newer Aerloom."
         )
     return record
+
+
+def spread_of(lengths: Array) -> dict[str, float] | None:
+    known = lengths[np.isfinite(lengths)]
+    if not len(known):
+        return None
+    figures = {"median": np.median(known), "rms": np.sqrt(np.mean(known**2)), "max": known.max()}
+    return {name: round(float(value), 3) for name, value in figures.items()}

@@ -5,6 +5,7 @@ MAX_PHOTO_PIXELS = 250_000_000
 MAX_MAP_SIDE_PX = 1_000_000
 MAX_ENLARGEMENT = 8  # how many times finer than the photos a map may be
 MAX_SITE_GAP_M = 10_000  # photos farther than this from all of the main site's belong to another place
+MAX_COMBINATIONS = 200  # that one comparison runs
 MIN_RASTER_SIDE_PX = 48
 MAX_RASTER_PIXELS = 2_000_000_000
 MAX_EVALUATED_VALUES = 150_000_000

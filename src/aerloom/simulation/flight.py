@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -15,13 +15,15 @@ from aerloom.geometry.earth import LocalFrame
 from aerloom.geometry.lens import Lens
 from aerloom.geometry.rotations import attitude_from_angles
 from aerloom.reporting.records import Record, write_record
+from aerloom.runtime.names import one_of
 from aerloom.runtime.outputs import require_folder, require_writable, written_together
 from aerloom.runtime.workers import Progress, local_workers
 from aerloom.simulation.control import control_list
 from aerloom.simulation.landscape import Landscape, generate_landscape
 from aerloom.simulation.payloads import PAYLOADS, QUANTITIES, Payload, quantity_of
-from aerloom.simulation.route import PATTERNS, plan_route
+from aerloom.simulation.route import PANORAMA, PATTERNS, plan_route
 from aerloom.simulation.terrain import Terrain
+from aerloom.simulation.traffic import plan_traffic
 
 TRUTH_FORMAT = 1
 FOCAL = 0.7
@@ -31,6 +33,8 @@ START = datetime(2026, 6, 1, 10, tzinfo=UTC)
 # Standard deviations: the aircraft's wander in footprints, the gimbal's in degrees, and its tags'.
 WANDER, WOBBLE_DEG, TAG_ERROR_DEG = 0.008, (2.0, 1.0, 1.0), (2.0, 0.3, 0.3)
 FOCAL_TAG_ERROR = 1.01
+MOST_TILT_DEG = 35
+INTERVAL_S = 2
 
 
 @dataclass(frozen=True)
@@ -48,13 +52,14 @@ def simulate_flight(
     pattern: str = "grid",
     extent: float | None = None,
     width: int = 1600,
-    tilt: float = 0.0,
+    tilt: float | None = None,
     distortion: float = -0.08,
     relief: float = 8.0,
     built: float = 0.3,
     building_height: float | None = None,
     sensor: str = "visible",
     control_points: int = 0,
+    moving_cars: int = 0,
     gps_noise: float = 0.5,
     altitude_noise: float = 1.0,
     latitude: float = 46.5,
@@ -68,40 +73,41 @@ def simulate_flight(
 
     Args:
         photos: How many to take.
-        pattern: grid, cross (two grids at right angles) or strip.
+        pattern: grid, cross (two grids at right angles), strip, or panorama (one turn on the spot).
         extent: The route's longer side in metres. The flying height follows from it; by default it is 56 m.
         width: A photo's width in pixels.
-        tilt: Degrees by which the camera looks forward from straight down.
+        tilt: Degrees by which the camera looks forward from straight down. By default 0, and 35 in a panorama.
         distortion: The lens's k1, which the tags do not state.
         relief: Metres from the lowest to the highest ground, at most.
         built: The share of parcels that have houses.
         building_height: Of every house, in metres. By default they are 4 to 7 m high.
         sensor: visible, thermal (which drifts), multispectral (under changing light) or visible+thermal.
         control_points: How many targets to list in `gcp_list.txt`, beside as many checkpoints.
+        moving_cars: How many drive along the roads.
         gps_noise: The standard deviation of the tagged position on each axis, in metres.
         altitude_noise: The same for the tagged altitude.
         latitude: Of the landscape's centre.
         longitude: Of the landscape's centre.
         seed: The same seed gives the same flight.
     """
+    pattern, sensor = one_of("pattern", pattern, PATTERNS), one_of("sensor", sensor, PAYLOADS)
+    tilt = MOST_TILT_DEG * (pattern == PANORAMA) if tilt is None else tilt
     require_in_range(
         photos=(photos, 2, 100_000),
         extent=(USUAL_FOOTPRINT_M if extent is None else extent, 1, 20_000),
         width=(width, 160, 8000),
-        tilt=(tilt, 0, 35),
+        tilt=(tilt, 0, MOST_TILT_DEG),
         distortion=(distortion, -0.3, 0.3),
         built=(built, 0, 1),
         building_height=(7 if building_height is None else building_height, 1, 20),
         control_points=(control_points, 0, 1000),
+        moving_cars=(moving_cars, 0, 1000),
         gps_noise=(gps_noise, 0, 1000),
         altitude_noise=(altitude_noise, 0, 1000),
         latitude=(latitude, -89, 89),
         longitude=(longitude, -180, 180),
         seed=(seed, 0, 2**63),
     )
-    for option, name, names in (("pattern", pattern, PATTERNS), ("sensor", sensor, PAYLOADS)):
-        if name not in names:
-            raise InputError(f"--{option} must be one of {', '.join(names)}, not {name}.")
     places, headings = plan_route(pattern, photos)
     span = np.ptp(places, axis=0)
     footprint_m = USUAL_FOOTPRINT_M if extent is None else extent / max(span.max(), 0.1)
@@ -130,7 +136,8 @@ def simulate_flight(
         (span + 1.6 + tilt / 12) * footprint_m, footprint_m / width, terrain, built, random, building_height
     )
     positions = (
-        np.column_stack([places, np.full(photos, FOCAL)]) + random.normal(0, WANDER, (photos, 3))
+        np.column_stack([places, np.full(photos, FOCAL)])
+        + random.normal(0, WANDER * (pattern != PANORAMA), (photos, 3))
     ) * footprint_m
     angles = np.outer(headings, [1, 0, 0]) + [0, tilt - 90, 0] + random.normal(0, WOBBLE_DEG, (photos, 3))
     cameras = [
@@ -143,6 +150,16 @@ def simulate_flight(
     by_path = dict(zip(paths[:: len(payload.channels)], cameras, strict=True))
     truth = truth_of(land, frame, footprint_m / width, by_path, [channel.band for channel in payload.channels])
     truth["files"] = [path.name for path in paths]
+    times_s = INTERVAL_S * np.arange(photos)
+    cars = plan_traffic(land, moving_cars, positions[:, :2], times_s, np.random.default_rng(seed))
+    truth["cars"] = [
+        {
+            "colour": car.colour.tolist(),
+            "places": [land.terrain.on_ground(car.at(time_s)).round(3).tolist() for time_s in times_s.tolist()],
+            "velocity": car.velocity.tolist(),
+        }
+        for car in cars
+    ]
 
     with (
         written_together([truth_path, *paths, *lists]) as (truth_draft, *drafts),
@@ -151,9 +168,11 @@ def simulate_flight(
 
         def take(number: int) -> None:
             east, north, up = fixes[number]
-            taken = START + timedelta(seconds=2 * number)
+            taken = START + timedelta(seconds=INTERVAL_S * number)
             tags = Tags(taken, east, north, up, FOCAL * FOCAL_TAG_ERROR, tuple(tagged_angles[number]))
-            for file, (pixels, own) in enumerate(payload.shoot(land, cameras[number], tags, number)):
+            traffic = [part for car in cars for part in car.structures(land, times_s[number])]
+            scene = replace(land, structures=land.structures + traffic) if cars else land
+            for file, (pixels, own) in enumerate(payload.shoot(scene, cameras[number], tags, number)):
                 write_photo(drafts[number * len(payload.channels) + file], pixels, own)
 
         if control_points:

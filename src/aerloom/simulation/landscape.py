@@ -13,7 +13,8 @@ from aerloom.simulation.structures import TO_SUN, Crown, Structure, block
 from aerloom.simulation.terrain import Terrain
 
 PARCEL_M = 55
-ROAD_M = 5
+ROAD_M, LANE_M = 5, 1.3  # the latter from its middle
+CAR_M = np.array([4.3, 1.8, 1.4])
 TARGET_TEXELS = 24
 MOST_TEXELS = 80_000_000
 GRAIN_TEXELS = 768
@@ -40,6 +41,7 @@ class Landscape:
     structures: list[Structure] = field(default_factory=list)
     roofs: list[Array] = field(default_factory=list)  # the (4, 3) corners of each
     targets: list[Array] = field(default_factory=list)
+    roads: list[tuple[float, Array]] = field(default_factory=list)  # the offset, and the axes across and along
 
     @property
     def target_m(self) -> float:
@@ -153,15 +155,16 @@ def _grow_tree(land: Landscape, place: Array, random: np.random.Generator) -> No
 
 def _lay_road(land: Landscape, offset: float, axes: Array, size_m: Array, random: np.random.Generator) -> None:
     reach = np.hypot(*size_m) / 2
+    land.roads.append((offset, axes))
     land.fill(
         _rectangle(np.array([offset - ROAD_M / 2, -reach]), np.array([offset + ROAD_M / 2, reach]), axes), ASPHALT
     )
     for start in np.arange(-reach, reach, 7):
         land.fill(_rectangle(np.array([offset - 0.1, start]), np.array([offset + 0.1, start + 2.5]), axes), PAINT)
-        place = np.array([offset + 1.3, start]) @ axes
+        place = np.array([offset + LANE_M, start]) @ axes
         if random.random() < 0.1 and (np.abs(place) < size_m / 2).all():
             colour, turn = random.choice(CAR_COLOURS), float(np.arctan2(axes[1, 1], axes[1, 0]))
-            land.structures += block(land.terrain.on_ground(place), np.array([4.3, 1.8, 1.4]), turn, colour, colour)
+            land.structures += block(land.terrain.on_ground(place), CAR_M, turn, colour, colour)
 
 
 def _cast_shadows(land: Landscape) -> None:

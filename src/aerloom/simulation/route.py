@@ -4,13 +4,16 @@ import numpy as np
 
 from aerloom.arrays import Array
 
-PATTERNS = ("grid", "cross", "strip")
+PANORAMA = "panorama"
+PATTERNS = ("grid", "cross", "strip", PANORAMA)
 # For a 4:3 photo, 73 % of overlap along a strip and 65 % between strips.
 ALONG, ACROSS = 0.2, 0.35
 
 
 def plan_route(pattern: str, count: int) -> tuple[Array, Array]:
     """Return the (count, 2) places of the photos around 0, and the heading at each in degrees."""
+    if pattern == PANORAMA:
+        return np.zeros((count, 2)), np.arange(count) * 360 / count
     if pattern == "cross":
         (places, headings), (crossing, turned) = (
             plan_route("grid", half) for half in (count - count // 2, count // 2)

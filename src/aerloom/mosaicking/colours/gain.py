@@ -12,19 +12,17 @@ offset in its place, and a pattern that is fixed in the frame. There the ramp is
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
-from scipy import sparse
 
 from aerloom.arrays import Array
-from aerloom.geometry.sampling import blurred, resized, sample
+from aerloom.geometry.graphs import rows_of
+from aerloom.geometry.sampling import blurred, sample
 from aerloom.geometry.windows import Window
+from aerloom.mosaicking.colours.tone import BLOCK_CELLS, Tone, block_means, shared_grounds, usable_blocks
 from aerloom.mosaicking.overlap_fit import Overlaps
 from aerloom.mosaicking.views import Lattice, View
 from aerloom.runtime.workers import Workers
 
-BLOCK_CELLS = 8
-NEAR_WHITE = 0.97
 # The shading's terms: three radial ones, then four of the direction, of which the first two are the direction.
 TERMS, DIRECTION = 7, slice(3, 5)
 # Pulls towards 0 of the exposures and of the terms, against overlaps that weigh 1 in all. Hue is held tighter:
@@ -34,19 +32,6 @@ HUE_PULLS = 0.3, np.array([1e-3, 1e-2, 1e-2, 1e-3, 1e-3, 1e-2, 1e-2])
 DRIFT_PULLS = 1e-6, np.full(TERMS, 1e-4)
 DIRECTION_BINS = 64
 DOUBT_SAMPLES = 3.0
-
-
-@dataclass(frozen=True)
-class Tone:
-    """What is added to a view's levels, by blocks of cells."""
-
-    blocks: Window
-    log_gains: Array
-
-    def over(self, window: Window) -> Array:
-        blocks = window.in_blocks(BLOCK_CELLS).grown(1) & self.blocks
-        cells = blocks.scaled(BLOCK_CELLS)
-        return resized(self.log_gains[blocks.within(self.blocks)], cells.shape)[window.within(cells)]
 
 
 @dataclass(frozen=True)
@@ -80,21 +65,13 @@ def even_tones(views: list[View], flights: Array, lattice: Lattice, workers: Wor
 
 
 def _in_blocks(view: View, lattice: Lattice) -> _Blocks:
-    window = view.window.in_blocks(BLOCK_CELLS)
-    cells = window.scaled(BLOCK_CELLS)
-    pixels = np.zeros((*cells.shape, view.pixels.shape[2]), np.float32)
-    inside = np.zeros(cells.shape, np.float32)
-    pixels[view.window.within(cells)], inside[view.window.within(cells)] = view.pixels, view.inside
-    means = resized(pixels, window.shape, cv2.INTER_AREA)
-    usable = (resized(inside, window.shape, cv2.INTER_AREA) > 0.999) & np.isfinite(means).all(axis=2)
-    if view.pixels.dtype.kind == "u" and not view.levels.adds:
-        usable &= means.max(axis=2) < NEAR_WHITE * np.iinfo(view.pixels.dtype).max
-
-    placement, lens = view.placement, view.placement.camera.lens
+    window, means = block_means(view, view.pixels)
+    usable = usable_blocks(view, means)
+    placement, lens = view.placement, view.placement.lens
     places = lattice.to_places(window.centres(BLOCK_CELLS))
     x, y, _, _ = placement.look(places[..., 0], places[..., 1])
     radial = np.minimum((x * x + y * y) / (lens.half_width**2 + lens.half_height**2), 1.1)
-    away = places - placement.camera.position[:2]
+    away = places - placement.eye[:2]
     east, north = np.moveaxis(away, 2, 0) / np.sqrt((away**2).sum(axis=2) + placement.height_m**2)
     if view.levels.adds:
         east, north = 1.5 * x.clip(-0.6, 0.6), 1.5 * y.clip(-0.6, 0.6)
@@ -104,11 +81,7 @@ def _in_blocks(view: View, lattice: Lattice) -> _Blocks:
 
 def _fit_lighting(blocks: list[_Blocks], flights: Array, pulls: tuple[float, Array]) -> _Lighting:
     count, flight_count = len(blocks), flights.max() + 1
-    places = np.concatenate(
-        [np.argwhere(part.usable) + np.array([part.window.top, part.window.left]) for part in blocks]
-    )
-    _, ground_of, sightings = np.unique(places @ [2**32, 1], return_inverse=True, return_counts=True)
-    shared = sightings[ground_of] > 1
+    shared, ground_of = shared_grounds([(part.window, part.usable) for part in blocks])
     logs = np.concatenate([part.logs for part in blocks])[shared].astype(float)
     unknowns = np.zeros((count + TERMS * flight_count, logs.shape[1]))
     hot_spots = np.zeros((flight_count, DIRECTION_BINS, DIRECTION_BINS), np.float32)
@@ -118,7 +91,7 @@ def _fit_lighting(blocks: list[_Blocks], flights: Array, pulls: tuple[float, Arr
         design = _design(view_of, count + TERMS * flights[view_of], terms, len(unknowns))
         # The map is made from the photos' middles, so that is where the fit matters and the level must be kept.
         central = 1 / (1 + 4 * terms[:, 0]) ** 2
-        overlaps = Overlaps(np.unique(ground_of[shared], return_inverse=True)[1], central / central.mean())
+        overlaps = Overlaps(ground_of, central / central.mean())
 
         def fit(values: Array, exposure_pull: float, term_pulls: Array) -> Array:
             each = np.concatenate([np.full(count, exposure_pull / count), np.tile(term_pulls, flight_count)])
@@ -135,9 +108,7 @@ def _fit_lighting(blocks: list[_Blocks], flights: Array, pulls: tuple[float, Arr
 
 def _design(exposure_of: Array, shading_of: Array, terms: Array, unknowns: int) -> Any:
     columns = np.column_stack([exposure_of, shading_of[:, None] + np.arange(TERMS)])
-    values = np.column_stack([np.ones(len(terms)), terms])
-    starts = np.arange(len(terms) + 1) * (1 + TERMS)
-    return sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(terms), unknowns))
+    return rows_of(columns, np.column_stack([np.ones(len(terms)), terms]), unknowns)
 
 
 def _fit_hot_spots(

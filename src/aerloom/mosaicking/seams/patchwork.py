@@ -9,7 +9,7 @@ from aerloom.arrays import Array
 from aerloom.geometry.cuts import touching
 from aerloom.geometry.sampling import blurred, local_mean
 from aerloom.geometry.windows import Canvas, Window
-from aerloom.mosaicking.colour import Tone
+from aerloom.mosaicking.colours.tone import Tone
 from aerloom.mosaicking.views import UNSEEN, View
 
 NOBODY = -1
@@ -32,6 +32,16 @@ class Handover:
     seam: Array
 
 
+@dataclass(frozen=True)
+class Seams:
+    owners: Canvas  # the number of the view that shows each cell, or NOBODY
+    regions: list[Window]  # around each view's cells; empty for a view that is not shown
+
+    @property
+    def shown(self) -> list[int]:
+        return [number for number, region in enumerate(self.regions) if region]
+
+
 class Patchwork:
     def __init__(self, views: list[View], tones: list[Tone], obstacles: Array) -> None:
         """Start with the best view of each cell. `obstacles` are the (k, 2) cells of things that stand up."""
@@ -43,6 +53,10 @@ class Patchwork:
             self.lowest_costs.paint(view.window, view.cost, better)
             self.owners.paint(view.window, np.broadcast_to(np.int32(number), better.shape), better)
         self._obstacles.mark(obstacles, True)
+
+    def seams(self) -> Seams:
+        windows = [view.window for view in self.views]
+        return Seams(self.owners, [window.where(self.owners[window] == at) for at, window in enumerate(windows)])
 
     def apply(self, handover: Handover) -> None:
         self.owners.paint(handover.window, handover.owners, handover.changed)

@@ -4,7 +4,6 @@ The coarse bands of a multiband blend only change brightness and colour. Here th
 gain, so the picture itself comes from one photo except within a few pixels of a seam, and cannot ghost.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,8 +12,10 @@ from aerloom.arrays import Array
 from aerloom.geometry.robust import cauchy_weights
 from aerloom.geometry.sampling import local_mean
 from aerloom.geometry.windows import Canvas, Window
-from aerloom.mosaicking.colour import Tone
-from aerloom.mosaicking.seams import Seams
+from aerloom.mosaicking.blends.blend import Blend, Cells, Gain
+from aerloom.mosaicking.blends.claims import REACH_CELLS, claims_around
+from aerloom.mosaicking.colours.tone import Tone
+from aerloom.mosaicking.seams.patchwork import Seams
 from aerloom.mosaicking.views import View
 from aerloom.runtime.workers import Workers
 
@@ -24,15 +25,24 @@ TONE_DIFFERENCE = 0.15
 GAIN_MARGIN_CELLS = 4
 
 
-@dataclass(frozen=True)
-class Gain:
-    window: Window
-    logs: Array  # (rows, columns, bands), to be added to the levels
+def blend_bands(views: list[View], tones: list[Tone], seams: Seams, workers: Workers) -> dict[int, Blend]:
+    return {
+        number: Blend(gain, seams.regions[number].grown(REACH_CELLS), partial(_weight, seams, number))
+        for number, gain in _gains(views, tones, seams, workers).items()
+    }
 
 
-def blend_tones(views: list[View], tones: list[Tone], seams: Seams, workers: Workers) -> dict[int, Gain]:
-    """Return the gain of each view that is shown, by its number."""
-    shown = [number for number, region in enumerate(seams.regions) if region]
+def _weight(seams: Seams, number: int, cells: Cells) -> Array:
+    """The power narrows the seams to a few pixels."""
+    claims = {
+        owner: np.square(np.square(np.square(claim)))
+        for owner, claim in claims_around(seams, number, cells).items()
+    }
+    return claims[number] / (sum(claims.values()) + np.float32(1e-20))
+
+
+def _gains(views: list[View], tones: list[Tone], seams: Seams, workers: Workers) -> dict[int, Gain]:
+    shown = seams.shown
     windows = {
         number: seams.regions[number].grown(2 * max(BANDS_CELLS.values())) & views[number].window
         for number in shown

@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.geometry.cuts import between, minimum_cut, touching
+from aerloom.geometry.cuts import between, touching
 from aerloom.geometry.windows import Canvas, Window
-from aerloom.mosaicking.patchwork import NOBODY, Handover, Patchwork
-from aerloom.mosaicking.views import UNSEEN
+from aerloom.mosaicking.seams.expansion import expand
+from aerloom.mosaicking.seams.patchwork import NOBODY, Handover, Patchwork
 from aerloom.runtime.workers import Workers
 
 STAGES = ("Avoiding roofs and trees", "Checking the detours")
@@ -57,7 +57,7 @@ def _offers(patchwork: Patchwork, changed: Canvas | None, number: int) -> list[_
     for seeds in _flawed_stretches(patchwork.seam_flaws[whole] * border, whole):
         if changed is None or changed[whole.where(seeds).grown(GAP_CELLS)].any():
             window = whole.where(seeds).grown(REACH_CELLS) & whole
-            offers.append(_expand(patchwork, number, window, seeds[window.within(whole)]))
+            offers.append(_offer(patchwork, number, window, seeds[window.within(whole)]))
     return [offer for offer in offers if offer.gain > 0]
 
 
@@ -77,31 +77,12 @@ def _flawed_stretches(flaws: Array, whole: Window) -> Iterator[Array]:
                 yield seeds
 
 
-def _expand(patchwork: Patchwork, number: int, window: Window, seeds: Array) -> _Offer:
-    labels, cost = patchwork.owners[window], patchwork.cost(number, window)
-    ours, others = labels == number, (labels != number) & (labels != NOBODY)
-    our_look = patchwork.look(number, window)
-    # Inside our own cells, the other side of a seam would be the nearest neighbour's view.
-    their_look, their_cost = our_look.copy(), np.full(window.shape, UNSEEN, np.float32)
-    for other in np.unique(labels[others]).tolist():
-        shared = window & patchwork.views[other].window
-        part, held, other_cost = shared.within(window), labels == other, patchwork.cost(other, shared)
-        shows = held[part] | (ours[part] & (other_cost < their_cost[part]))
-        cv2.copyTo(patchwork.look(other, shared), shows.view(np.uint8), their_look[part])
-        np.copyto(their_cost[part], other_cost, where=shows)
-    flaws = patchwork.flaws(window, our_look, their_look, np.maximum(cost, their_cost))
-
-    free = others & (cost - patchwork.lowest_costs[window] < LEEWAY)
-    free[[0, -1]] = free[:, [0, -1]] = False
-    loss = np.subtract(cost, their_cost, out=np.zeros_like(cost), where=free)
-    expanded = minimum_cut(1 + flaws, ours | (seeds & free), others & ~(seeds & free), free & ~seeds)
-    taken = expanded & ~ours
-    near = touching(taken)
-    old_seams = near & (cv2.morphologyEx(labels.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0)
-    new_seam = near & between(expanded, others & ~taken)
-    removed = _noticed(patchwork.seam_flaws[window])[old_seams].sum()
-    gain = removed - NEW_FLAW_WEIGHT * _noticed(flaws)[new_seam].sum() - LEAN_FLAW * loss[taken].sum()
-    return _Offer(float(gain), Handover(window, np.full(window.shape, number, np.int32), taken, flaws, new_seam))
+def _offer(patchwork: Patchwork, number: int, window: Window, seeds: Array) -> _Offer:
+    handover, loss = expand(patchwork, number, window, seeds, LEEWAY)
+    borders = cv2.morphologyEx(patchwork.owners[window].astype(np.float32), cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0
+    removed = _noticed(patchwork.seam_flaws[window])[touching(handover.changed) & borders].sum()
+    added = _noticed(handover.flaws)[handover.seam].sum()
+    return _Offer(float(removed - NEW_FLAW_WEIGHT * added - LEAN_FLAW * loss[handover.changed].sum()), handover)
 
 
 def _noticed(flaws: Array) -> Array:

@@ -1,0 +1,1 @@
+"""The keypoints of `--features`, one file each."""

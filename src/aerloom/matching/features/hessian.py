@@ -1,0 +1,29 @@
+"""The default keypoints: spots found by the Hessian's determinant, spread evenly over the image.
+
+Neighbouring photos of a flight share one scale, so a single level of the scale space is enough for most,
+at a fraction of SIFT's cost.
+"""
+
+import cv2
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.matching.keypoints import Detector, Keypoints, spread_out
+from aerloom.matching.patches import describe, exact_places, peaks_of, smoothed
+
+FAINTEST_RESPONSE = 0.5  # about one grey level of contrast
+
+
+def _detect(grey: Array, count: int) -> Keypoints:
+    smooth = smoothed(grey)
+    xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
+    response: Array = cv2.multiply(xx, yy, dst=yy)
+    response -= cv2.multiply(xy, xy, dst=xy)
+    peaks = peaks_of(response, FAINTEST_RESPONSE)
+    rows, columns = np.divmod(peaks, grey.shape[1])
+    peaks = peaks[spread_out(columns, rows, response.ravel()[peaks], max(grey.shape), count)]
+    points = exact_places(response, peaks)
+    return Keypoints(points, describe(smooth, points), xx.ravel()[peaks] > 0)
+
+
+HESSIAN = Detector(_detect)

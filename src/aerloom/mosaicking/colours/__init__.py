@@ -1,0 +1,1 @@
+"""The methods of `--colour`. Each gives every view a tone."""

@@ -1,0 +1,66 @@
+"""What evens a view's colours, and the blocks of cells in which views are compared for that."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.geometry.sampling import resized
+from aerloom.geometry.windows import Window
+from aerloom.mosaicking.views import View
+
+BLOCK_CELLS = 8
+NEAR_WHITE = 0.97
+
+
+@dataclass(frozen=True)
+class Tone:
+    """What is added to a view's levels, by blocks of cells."""
+
+    blocks: Window
+    log_gains: Array
+    line: Array | None = None  # (2, bands): a factor and an offset that its pixels get before that
+
+    @classmethod
+    def flat(cls, view: View, line: Array | None = None) -> "Tone":
+        blocks = view.window.in_blocks(BLOCK_CELLS)
+        return cls(blocks, np.zeros((*blocks.shape, view.pixels.shape[2]), np.float32), line)
+
+    def over(self, window: Window) -> Array:
+        blocks = window.in_blocks(BLOCK_CELLS).grown(1) & self.blocks
+        cells = blocks.scaled(BLOCK_CELLS)
+        return resized(self.log_gains[blocks.within(self.blocks)], cells.shape)[window.within(cells)]
+
+
+def through_line(pixels: Array, line: Array | None) -> Array:
+    if line is None:
+        return pixels
+    return cv2.transform(pixels, np.column_stack([np.diag(line[0]), line[1]])).reshape(pixels.shape)
+
+
+def block_means(view: View, values: Array) -> tuple[Window, Array]:
+    """Return the blocks that a view touches, and the means there of values at its cells."""
+    window = view.window.in_blocks(BLOCK_CELLS)
+    cells = window.scaled(BLOCK_CELLS)
+    padded = np.zeros((*cells.shape, *values.shape[2:]), np.float32)
+    padded[view.window.within(cells)] = values
+    return window, resized(padded, window.shape, cv2.INTER_AREA)
+
+
+def usable_blocks(view: View, means: Array) -> Array:
+    """Say which blocks the view sees whole, and not burnt out."""
+    usable = (block_means(view, view.inside)[1] > 0.999) & np.isfinite(means).all(axis=2)
+    if view.pixels.dtype.kind == "u" and not view.levels.adds:
+        usable &= means.max(axis=2) < NEAR_WHITE * np.iinfo(view.pixels.dtype).max
+    return usable
+
+
+def shared_grounds(blocks: list[tuple[Window, Array]]) -> tuple[Array, Array]:
+    """Of all views' usable blocks in turn, say which ones several views see, and number the ground of those."""
+    places = np.concatenate(
+        [np.argwhere(usable) + np.array([window.top, window.left]) for window, usable in blocks]
+    )
+    _, ground_of, sightings = np.unique(places @ [2**32, 1], return_inverse=True, return_counts=True)
+    shared = sightings[ground_of] > 1
+    return shared, np.unique(ground_of[shared], return_inverse=True)[1]

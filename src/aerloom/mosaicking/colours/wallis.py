@@ -1,0 +1,46 @@
+"""Wallis's transform: each photo's bands get the mean and the contrast that its neighbours show on the same ground.
+
+Beside a gain it has an offset, so it also evens out haze. It knows nothing of vignetting.
+"""
+
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.geometry.graphs import summing
+from aerloom.mosaicking.colours.tone import Tone, block_means, shared_grounds, usable_blocks
+from aerloom.mosaicking.overlap_fit import Overlaps
+from aerloom.mosaicking.views import Lattice, View
+from aerloom.runtime.workers import Workers
+
+PULL = 0.02  # towards no change, against a photo's overlaps
+NOISE = 0.01  # of the mean; a contrast below it tells nothing
+
+
+def wallis_tones(views: list[View], flights: Array, lattice: Lattice, workers: Workers) -> list[Tone]:
+    blocks, means, variances = [], [], []
+    for view in views:
+        window, mean = block_means(view, view.pixels)
+        usable = usable_blocks(view, mean)
+        blocks.append((window, usable))
+        means.append(mean[usable])
+        variances.append((block_means(view, np.square(view.pixels, dtype=np.float32))[1] - mean**2)[usable])
+    shared, ground_of = shared_grounds(blocks)
+    if not shared.any():
+        return [Tone.flat(view) for view in views]
+    view_of = np.arange(len(views)).repeat([len(mean) for mean in means])[shared]
+    mean, variance = (np.concatenate(parts)[shared].astype(float) for parts in (means, variances))
+    overlaps, design = Overlaps(ground_of, np.ones(len(view_of))), summing(view_of, len(views)).T
+    pulls = np.full(len(views), PULL * len(view_of) / len(views))
+
+    def excess(values: Array) -> Array:
+        overlaps.distrust(values - design @ overlaps.fit(design, values, pulls))
+        return overlaps.fit(design, values, pulls)
+
+    middle = mean.mean(axis=0)
+    # One factor for all bands, because a camera's colour noise would tint them apart.
+    factors = np.exp(-excess(np.log(variance.mean(axis=1, keepdims=True) + (NOISE * middle.mean()) ** 2) / 2))
+    offsets = middle * (1 - factors) - excess((mean - middle) * factors[view_of])
+    return [
+        Tone.flat(view, np.array(np.broadcast_arrays(*line)))
+        for view, *line in zip(views, factors, offsets, strict=True)
+    ]

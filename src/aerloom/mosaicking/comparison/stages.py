@@ -1,0 +1,117 @@
+"""Runs the mosaic's stages for one combination after another, and repeats none that two of them share."""
+
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from aerloom.arrays import Array
+from aerloom.errors import AerloomError
+from aerloom.geometry.grid import MapGrid
+from aerloom.mosaicking.composition import Composition, Evened, blend, even_out, route_seams
+from aerloom.mosaicking.linked import Linked, link, see
+from aerloom.mosaicking.methods import SURFACE, Methods
+from aerloom.mosaicking.products import Sheet
+from aerloom.mosaicking.request import Request
+from aerloom.mosaicking.resolution import choose_grid, require_room
+from aerloom.mosaicking.solving import Solution
+from aerloom.mosaicking.stitch import stitch_photos
+from aerloom.mosaicking.survey import survey_flight
+from aerloom.mosaicking.telemetry import read_telemetry
+from aerloom.mosaicking.ties import held_out, ties_of, without
+from aerloom.mosaicking.tracks import Matches
+from aerloom.mosaicking.verdict import no_match
+from aerloom.runtime.workers import Workers
+
+Product = TypeVar("Product")
+
+
+@dataclass(frozen=True)
+class Trial:
+    solution: Solution
+    held: Matches  # the same for all warps of one matching
+    correct_match_rate: float
+    evened: Evened
+    composition: Composition
+    grid: MapGrid
+    preview: tuple[Array, Array]
+    seconds: float  # as if it had shared no stage
+    cpu_seconds: float
+
+
+class Stages:
+    """Keeps each stage's last product."""
+
+    def __init__(self, request: Request, workers: Workers) -> None:
+        self._request, self._workers = request, workers
+        self._kept: dict[str, tuple[Hashable, Any, Array]] = {}
+
+    def run(self, methods: Methods, path: Path) -> Trial:
+        """Write the map to `path`."""
+        request, workers, names, main = self._request, self._workers, astuple(methods), self._request.maps[0]
+        methods.require_installed()
+        methods.require_fit_for(main.batch.sensor)
+        seen = self.once("keypoints", names[:2], lambda: see(main.batch, request.intake, methods, workers))
+        telemetry = read_telemetry([shot.photo for shot in seen.shots], request.references.frame)
+        linked, matching = self.once("links", names[:3], lambda: link(seen, telemetry, methods, workers)), "links"
+        held, rate = self.once("held out", names[:3], lambda: _held_out(linked))
+        if methods.warp != SURFACE and telemetry.has_fix.any():
+            matching = "links without GPS"
+            linked = self.once(matching, names[:3], lambda: link(seen, telemetry.without_fixes(), methods, workers))
+        solution = self.once("places", names[:4], lambda: _solved(linked, held, methods.warp, workers))
+        evened = self.once("colours", names[:5], lambda: even_out(solution, methods.colour, workers))
+        seams = self.once("seams", names[:6], lambda: route_seams(solution, evened, methods.seam, workers))
+        composition = self.once("blends", names, lambda: blend(solution, evened, seams, methods.blend, workers))
+        frame = request.references.frame if methods.warp == SURFACE else None
+        grid = choose_grid([composition], frame, None, None, None, None)
+        require_room(path, grid, main.codec, composition)
+        sheet = Sheet(grid, frame, None, workers)
+        preview = self.once(
+            "map", names, lambda: sheet.write_map(path, main.batch, composition, main.codec)
+        ).preview
+        assert preview
+        used = ("keypoints", matching, "places", "colours", "seams", "blends", "map")
+        return Trial(
+            solution,
+            held,
+            rate,
+            evened,
+            composition,
+            grid,
+            preview,
+            *np.sum([self._kept[stage][2] for stage in used], axis=0).tolist(),
+        )
+
+    def once(self, stage: str, key: Hashable, make: Callable[[], Product]) -> Product:
+        if stage not in self._kept or self._kept[stage][0] != key:
+            started = _clocks()
+            try:
+                product: Product | AerloomError = make()
+            except AerloomError as error:
+                product = error
+            self._kept[stage] = key, product, _clocks() - started
+        if isinstance(kept := self._kept[stage][1], AerloomError):
+            raise kept
+        return kept
+
+
+def _clocks() -> Array:
+    return np.array([time.perf_counter(), time.process_time()])
+
+
+def _held_out(linked: Linked) -> tuple[Matches, float]:
+    """Also return the share of the linked pairs' matches that are ties."""
+    if not (links := linked.layout.links or linked.layout.dropped):
+        raise no_match(len(linked.shots))
+    ties = ties_of(links, len(linked.shots))
+    return held_out(ties), len(ties.keys) / sum(len(link.keys) for link in links)
+
+
+def _solved(linked: Linked, held: Matches, warp: str, workers: Workers) -> Solution:
+    if warp != SURFACE:
+        return stitch_photos(linked, warp, held, None, workers)
+    layout = replace(linked.layout, links=without(held, linked.layout.links, len(linked.shots)))
+    return survey_flight(replace(linked, layout=layout), None, True, False, workers)

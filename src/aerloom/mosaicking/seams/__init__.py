@@ -1,0 +1,1 @@
+"""The methods of `--seam`. Each moves the borders in a patchwork."""

@@ -1,0 +1,81 @@
+"""The matches that can be believed without a camera, and those of them that are held out to check a fit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from aerloom.arrays import Array
+from aerloom.geometry.graphs import components
+from aerloom.geometry.transforms import transformed
+from aerloom.mosaicking.links import Link
+from aerloom.mosaicking.placement import Placed
+from aerloom.mosaicking.tracks import Matches
+
+NEIGHBOURS, AGREEING = 10, 4
+TOLERANCE = 0.006  # in lengths of the frame
+HELD_OUT_SHARE = 0.2
+MOST_KEYS = 2**20
+
+
+def coherent(link: Link) -> Array:
+    """Say which matches miss the homography about as several of their neighbours do, as a roof's or a hill's will."""
+    first, second = link.points[:, 0], link.points[:, 1]
+    plane = cv2.findHomography(first[link.on_ground], second[link.on_ground])[0]
+    misses = (second - transformed(plane, first)) @ [1, 1j]
+    neighbours = KDTree(first).query(first, min(NEIGHBOURS + 1, len(first)))[1][:, 1:]
+    return (abs(misses[neighbours] - misses[:, None]) < TOLERANCE).sum(axis=1) >= AGREEING
+
+
+def ties_of(links: list[Link], count: int) -> Matches:
+    """Return the coherent matches among `count` photos."""
+    return Matches.among(np.arange(count), links).subset(np.concatenate([coherent(link) for link in links]))
+
+
+def held_out(ties: Matches) -> Matches:
+    """Choose a fifth of the spots, each with all its ties, so that no other pair of photos gives it away."""
+    nodes, node_of = np.unique(_nodes(ties.cameras, ties.keys), return_inverse=True)
+    spots = components(node_of.reshape(-1, 2), len(nodes))[node_of.reshape(-1, 2)[:, 0]]
+    return ties.subset((np.random.default_rng(0).random(len(nodes)) < HELD_OUT_SHARE)[spots])
+
+
+def untouched_by(held: Matches, matches: Matches) -> Array:
+    """Say which matches use none of the keypoints that are held out."""
+    return np.isin(_nodes(matches.cameras, matches.keys), _nodes(held.cameras, held.keys)).sum(axis=1) == 0
+
+
+def without(held: Matches, links: list[Link], count: int) -> list[Link]:
+    if not links:
+        return links
+    kept = untouched_by(held, Matches.among(np.arange(count), links))
+    return [
+        replace(link, keys=link.keys[own], points=link.points[own], on_ground=link.on_ground[own])
+        for link, own in zip(links, np.split(kept, np.cumsum([len(link.keys) for link in links])), strict=False)
+    ]
+
+
+def rows_by_photo(photos: Array, count: int) -> list[Array]:
+    order = np.argsort(photos, kind="stable")
+    return np.split(order, np.searchsorted(photos[order], np.arange(1, count)))
+
+
+def transfer_errors(placements: Sequence[Placed], ties: Matches, count: int) -> Array:
+    """Return how far each tie's first point lands from its second, in that frame; NaN unless both are matched."""
+    places, errors = np.full((len(ties.keys), 2), np.nan), np.full(len(ties.keys), np.nan)
+    firsts, seconds = (rows_by_photo(photos, count) for photos in ties.cameras.T)
+    matched = [placement for placement in placements if placement.matched]
+    for placement in matched:
+        rows = firsts[placement.index]
+        places[rows] = placement.places_of(ties.points[rows, 0].astype(float))
+    for placement in matched:
+        rows = seconds[placement.index]
+        rows = rows[np.isfinite(places[rows, 0])]
+        x, y, _, _ = placement.look(*places[rows].T)
+        errors[rows] = np.hypot(x - ties.points[rows, 1, 0], y - ties.points[rows, 1, 1])
+    return errors
+
+
+def _nodes(photos: Array, keys: Array) -> Array:
+    return photos * MOST_KEYS + keys
