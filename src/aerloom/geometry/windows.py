@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -119,7 +120,14 @@ class Canvas:
         return self._blocks[key]
 
     def _parts(self, window: Window) -> Iterator[tuple[tuple[int, int], tuple[slice, slice], tuple[slice, slice]]]:
-        for key in window.in_blocks(self.BLOCK).cells():
-            block = Window.of_block(*key, self.BLOCK)
-            shared = block & window
-            yield key, shared.within(block), shared.within(window)
+        columns, rows = _spans(window.left, window.right, self.BLOCK), _spans(window.top, window.bottom, self.BLOCK)
+        for (row, block_rows, own_rows), (column, block_columns, own_columns) in product(rows, columns):
+            yield (column, row), (block_rows, block_columns), (own_rows, own_columns)
+
+
+def _spans(start: int, end: int, side: int) -> Iterator[tuple[int, slice, slice]]:
+    """Yield each block that a range touches, and their shared part within the block and within the range."""
+    for block in range(start // side, -(-end // side)):
+        first = block * side
+        low, high = max(start, first), min(end, first + side)
+        yield block, slice(low - first, high - first), slice(low - start, high - start)

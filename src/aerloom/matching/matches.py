@@ -19,17 +19,18 @@ Estimator = Callable[[Array, Array, float], Array | None]  # takes the matches, 
 
 
 def match_keypoints(first: Keypoints, second: Keypoints, ratio: float = DISTANCE_RATIO) -> Array:
-    """Return (n, 2) indexes of keypoints that resemble each other clearly more than any other."""
-    found = [np.empty((0, 2), np.intp)]
+    """Return (n, 2) indexes of keypoints that resemble each other clearly more than any other, the clearest first."""
+    found, doubts = [np.empty((0, 2), np.intp)], [np.empty(0)]
     for dark in (False, True):
         ours, theirs = np.flatnonzero(first.dark == dark), np.flatnonzero(second.dark == dark)
         if len(ours) and len(theirs) > 1:
-            rows, columns = _nearest(first.descriptors[ours], second.descriptors[theirs], ratio)
+            rows, columns, squared_ratios = _nearest(first.descriptors[ours], second.descriptors[theirs], ratio)
             found.append(np.column_stack([ours[rows], theirs[columns]]))
-    return np.concatenate(found)
+            doubts.append(squared_ratios)
+    return np.concatenate(found)[np.argsort(np.concatenate(doubts), kind="stable")]
 
 
-def _nearest(ours: Array, theirs: Array, ratio: float) -> tuple[Array, Array]:
+def _nearest(ours: Array, theirs: Array, ratio: float) -> tuple[Array, Array, Array]:
     likeness = (ours * np.float32(127**-2)) @ theirs.astype(np.float32).T
     each, best = np.arange(len(ours)), likeness.argmax(axis=1)
     highest = likeness[each, best]
@@ -38,7 +39,7 @@ def _nearest(ours: Array, theirs: Array, ratio: float) -> tuple[Array, Array]:
     clear = np.flatnonzero((1 - highest < ratio**2 * (1 - runner_up)) & (highest > runner_up))
     clear = clear[np.argsort(-highest[clear], kind="stable")]
     clear = clear[np.unique(best[clear], return_index=True)[1]]
-    return clear, best[clear]
+    return clear, best[clear], (1 - highest[clear]) / np.maximum(1 - runner_up[clear], 1e-6)
 
 
 def fit_homography(first: Array, second: Array, estimator: Estimator) -> tuple[Array, Array] | None:

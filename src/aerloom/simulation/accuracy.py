@@ -1,5 +1,6 @@
 """Measures a map of a simulated flight against the truth, from its pixels alone."""
 
+import json
 from pathlib import Path
 
 import cv2
@@ -15,11 +16,10 @@ from aerloom.geometry.earth import LocalFrame
 from aerloom.geometry.lens import Lens
 from aerloom.geometry.peaks import vertex
 from aerloom.geometry.robust import fit_similarity_robustly
-from aerloom.geometry.sampling import nearest
 from aerloom.mosaicking.placement import FARTHEST, Placement
 from aerloom.reporting.records import Record
 from aerloom.simulation.control import frames_of
-from aerloom.simulation.landscape import ASPHALT, CAR_M, target_pattern
+from aerloom.simulation.landscape import CAR_M, target_pattern
 
 REACH = 3.4  # in targets' sides: short of halfway to the next
 LEAST_CORRELATION = 0.7
@@ -66,27 +66,43 @@ def sampled_values(map_path: Path, truth: Record) -> tuple[Array, dict[str, Arra
         return np.array([chip.astype(float).filled(np.nan).mean(axis=(1, 2)) for chip in chips]), samples
 
 
-def car_sightings(map_path: Path, truth: Record) -> list[Array]:
-    """Return for each moving car, and each photo that saw it, the share of its roof that the map shows there."""
-    lens = Lens(**truth["lens"])
-    grid = (
-        np.dstack(np.meshgrid(np.linspace(-0.42, 0.42, 9), np.linspace(-0.25, 0.25, 3))).reshape(-1, 2)
+def car_sightings(seams_path: Path, truth: Record) -> list[Array]:
+    """Return for each moving car and each photo the share of the car that the map takes from that photo.
+
+    `seams_path` is the map's GeoJSON of seams. What lies beyond the photo's edge, and no photo shows, does not count.
+    """
+    frame, lens = LocalFrame(truth["origin"]["longitude"], truth["origin"]["latitude"]), Lens(**truth["lens"])
+    rings = {
+        feature["properties"]["name"]: [
+            frame.from_degrees(*np.transpose(ring)).astype(np.float32)
+            for part in feature["geometry"]["coordinates"]
+            for ring in part
+        ]
+        for feature in json.loads(seams_path.read_bytes())["features"]
+    }
+    roof = (
+        np.dstack(np.meshgrid(np.linspace(-0.5, 0.5, 9), np.linspace(-0.5, 0.5, 4))).reshape(-1, 2)
         * CAR_M[:2]
         @ [1, 1j]
     )
-    with rasterio.open(map_path) as raster:
-        pixels, sightings = np.moveaxis(raster.read(), 0, 2), []
-        for car in truth["cars"]:
-            roof, shares = grid * np.exp(1j * np.angle(complex(*car["velocity"]))), []
-            for place, photo in zip(np.array(car["places"]), truth["photos"], strict=True):
-                eye = np.array(photo["position"])
-                if np.isfinite(frames_of(place[None], [Camera(lens, np.array(photo["attitude"]), eye)])).all():
-                    leaning = place + (place - eye) * CAR_M[2] / (eye[2] - place[2] - CAR_M[2])
-                    at = pixels_of(raster, truth, leaning[:2] + np.column_stack([roof.real, roof.imag]))
-                    unlike = np.linalg.norm(nearest(pixels, at.real, at.imag) - np.array(car["colour"]), axis=1)
-                    shares.append(np.mean(unlike < 0.4 * np.linalg.norm(np.subtract(ASPHALT, car["colour"]))))
-            sightings.append(np.array(shares))
+    sightings = []
+    for car in truth["cars"]:
+        shares, turned = np.zeros(len(truth["photos"])), roof * np.exp(1j * np.angle(complex(*car["velocity"])))
+        for number, (place, photo) in enumerate(zip(np.array(car["places"]), truth["photos"], strict=True)):
+            eye = np.array(photo["position"])
+            points = place + np.column_stack([turned.real, turned.imag, np.full(len(roof), CAR_M[2])])
+            if np.isfinite(frames_of(points, [Camera(lens, np.array(photo["attitude"]), eye)])).any():
+                leaning = eye + (points - eye) * (eye[2] - place[2]) / (eye[2] - place[2] - CAR_M[2])
+                owners = [
+                    [name for name, own in rings.items() if _holds(own, point)] for point in leaning[:, :2].tolist()
+                ]
+                shares[number] = sum(photo["name"] in names for names in owners) / max(sum(map(bool, owners)), 1)
+        sightings.append(shares)
     return sightings
+
+
+def _holds(rings: list[Array], point: list[float]) -> bool:
+    return sum(cv2.pointPolygonTest(ring, point, False) > 0 for ring in rings) % 2 == 1
 
 
 def pixels_of(raster: rasterio.DatasetReader, truth: Record, places: Array) -> Array:

@@ -101,7 +101,7 @@ def simulate_flight(
         built=(built, 0, 1),
         building_height=(7 if building_height is None else building_height, 1, 20),
         control_points=(control_points, 0, 1000),
-        moving_cars=(moving_cars, 0, 1000),
+        moving_cars=(moving_cars, 0, 200),
         gps_noise=(gps_noise, 0, 1000),
         altitude_noise=(altitude_noise, 0, 1000),
         latitude=(latitude, -89, 89),

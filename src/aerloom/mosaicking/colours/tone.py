@@ -27,9 +27,9 @@ class Tone:
         blocks = view.window.in_blocks(BLOCK_CELLS)
         return cls(blocks, np.zeros((*blocks.shape, view.pixels.shape[2]), np.float32), line)
 
-    def over(self, window: Window) -> Array:
-        blocks = window.in_blocks(BLOCK_CELLS).grown(1) & self.blocks
-        cells = blocks.scaled(BLOCK_CELLS)
+    def over(self, window: Window, block_cells: int = BLOCK_CELLS) -> Array:
+        blocks = window.in_blocks(block_cells).grown(1) & self.blocks
+        cells = blocks.scaled(block_cells)
         return resized(self.log_gains[blocks.within(self.blocks)], cells.shape)[window.within(cells)]
 
 

@@ -36,10 +36,10 @@ def wallis_tones(views: list[View], flights: Array, lattice: Lattice, workers: W
         overlaps.distrust(values - design @ overlaps.fit(design, values, pulls))
         return overlaps.fit(design, values, pulls)
 
-    middle = mean.mean(axis=0)
     # One factor for all bands, because a camera's colour noise would tint them apart.
-    factors = np.exp(-excess(np.log(variance.mean(axis=1, keepdims=True) + (NOISE * middle.mean()) ** 2) / 2))
-    offsets = middle * (1 - factors) - excess((mean - middle) * factors[view_of])
+    factors = np.exp(-excess(np.log(variance.mean(axis=1, keepdims=True) + (NOISE * mean.mean()) ** 2) / 2))
+    pivots = np.array([own.mean(axis=0) if len(own) else mean.mean(axis=0) for own in means]) * (1 - factors)
+    offsets = pivots - excess(mean * factors[view_of] + pivots[view_of])
     return [
         Tone.flat(view, np.array(np.broadcast_arrays(*line)))
         for view, *line in zip(views, factors, offsets, strict=True)

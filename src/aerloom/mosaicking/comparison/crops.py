@@ -1,44 +1,21 @@
-"""Cuts the worst seams out of a trial's map. A spot is tied to a photo, so it can be found in every other map."""
+"""The pictures of a comparison."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from aerloom.arrays import Array
 from aerloom.formats.rasters import open_raster
 from aerloom.geometry.sampling import resized
 from aerloom.geometry.windows import Window
+from aerloom.mosaicking.comparison.seam_steps import Spot
 from aerloom.mosaicking.comparison.stages import Trial
 from aerloom.mosaicking.products import shown_bands
 from aerloom.reporting.pages import Picture, embed_picture
 
-SPOTS = 2
-STRETCH_CELLS, APART_CELLS = 4, 40
 CROP_CELLS, CROP_PX = 40, 400  # the latter at most
 OVERVIEW_PX = 400
-
-
-@dataclass(frozen=True)
-class Spot:
-    photo: Path
-    point: Array  # (1, 2) in its frame
-
-
-def worst_spots(trial: Trial, cells: Array, owners: Array, differences: Array) -> list[Spot]:
-    """Take what `seam_differences` returns."""
-    near = KDTree(cells).query_ball_point(cells, STRETCH_CELLS)
-    badness = np.array([np.square(differences[rows]).mean() for rows in near])
-    spots: list[Spot] = []
-    while len(spots) < SPOTS and badness.any():
-        worst = badness.argmax()
-        placement = trial.evened.views[owners[worst]].placement
-        x, y, _, _ = placement.look(*trial.evened.lattice.to_places(cells[worst, None]).T)
-        spots.append(Spot(placement.shot.photo.path, np.column_stack([x, y]).astype(float)))
-        badness[np.hypot(*(cells - cells[worst]).T) < APART_CELLS] = 0
-    return spots
 
 
 def crop_at(spot: Spot, trial: Trial, path: Path) -> Picture | None:

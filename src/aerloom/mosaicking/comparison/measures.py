@@ -9,7 +9,6 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.formats.pixels import cheapest_shrink
 from aerloom.formats.rasters import open_raster
-from aerloom.geometry.cuts import between
 from aerloom.geometry.sampling import resized, sample
 from aerloom.geometry.windows import Window
 from aerloom.mosaicking.colours.tone import through_line
@@ -90,25 +89,6 @@ def _agreement(evened: Evened, pair: tuple[int, int]) -> tuple[float, float]:
     return metrics.psnr(ours, theirs, outside, span), metrics.ssim(ours, theirs, outside, span)
 
 
-def seam_differences(trial: Trial) -> tuple[Array, Array, Array]:
-    """Return the (m, 2) cells along all seams, their owners, and how the two photos differ there once blended."""
-    views, seams, blends = trial.evened.views, trial.composition.seams, trial.composition.blends
-    found: list[tuple[Array, Array, Array]] = [(np.empty((0, 2), int), np.empty(0, int), np.empty(0))]
-    for pair in border_lengths(views, seams.owners):
-        window = blends[pair[0]].gain.window & blends[pair[1]].gain.window
-        labels = seams.owners[window]
-        seam = between(labels == pair[0], labels == pair[1])
-        sides = []
-        for number in pair:
-            view, gain = views[number], blends[number].gain
-            seam &= view.inside[window.within(view.window)]
-            sides.append(view.levels.values(view.look(window) + gain.logs[window.within(gain.window)]))
-        differences = np.sqrt(np.square(sides[0] - sides[1])[seam].mean(axis=1))
-        found.append((np.argwhere(seam)[:, ::-1] + [window.left, window.top], labels[seam], differences))
-    cells, owners, differences = map(np.concatenate, zip(*found, strict=True))
-    return cells, owners, differences
-
-
 def sharpness_of(path: Path) -> Record:
     """Measure a map at its full resolution, in patches that are spread over it."""
     with open_raster(path) as raster:
@@ -121,6 +101,6 @@ def sharpness_of(path: Path) -> Record:
             for x, y in product(*corners)
         ]
     pixels, valid = (np.concatenate(parts) for parts in zip(*patches, strict=True))
-    left_out: Array = ~valid.all(axis=2)
+    left_out = np.asarray(~valid.all(axis=2))
     left_out[:: len(patches[0][0])] = True  # so that no gradient is taken from one patch to the next
     return {name: measure(pixels, left_out) for name, measure in SHARPNESS.items()}

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from aerloom import __version__
 from aerloom.errors import AerloomError
 from aerloom.mosaicking.comparison import measures
 from aerloom.mosaicking.comparison.choices import combinations_of
-from aerloom.mosaicking.comparison.crops import Spot, crop_at, overview_of, worst_spots
+from aerloom.mosaicking.comparison.crops import crop_at, overview_of
+from aerloom.mosaicking.comparison.seam_steps import Spot, measure_seams
 from aerloom.mosaicking.comparison.stages import Stages, Trial
 from aerloom.mosaicking.comparison.table import COLUMNS, best_of, row_of, varied_slots, write_table
 from aerloom.mosaicking.footage import key_frames_of
@@ -131,14 +130,9 @@ def _try_all(
             errors.append(error)
             rows.append(row_of(asdict(methods), {}, str(error)))
             continue
-        cells, owners, differences = measures.seam_differences(trial)
-        figures = _figures(trial, methods, stages, quiet) | measures.sharpness_of(path)
-        rows.append(
-            row_of(
-                asdict(methods), figures | {"seam_rmse": np.sqrt(np.mean(differences**2)) if len(cells) else None}
-            )
-        )
-        own = worst_spots(trial, cells, owners, differences)
+        seam_rmse, own = measure_seams(trial)
+        figures = _figures(trial, methods, stages, quiet) | measures.sharpness_of(path) | {"seam_rmse": seam_rmse}
+        rows.append(row_of(asdict(methods), figures))
         common = common or own
         crops = ([crop_at(spot, trial, path) for spot in spots] for spots in (common, own))
         pictures.append(Pictures(_label(rows[-1], slots), overview_of(trial), *crops))

@@ -40,12 +40,8 @@ def take_detours(patchwork: Patchwork, workers: Workers) -> None:
     changed: Canvas | None = None
     for stage in STAGES:
         found = workers.map(stage, partial(_offers, patchwork, changed), range(len(patchwork.views)))
-        changed = Canvas(False, bool)
-        for offer in sorted((offer for offers in found for offer in offers), key=lambda offer: -offer.gain):
-            window, affected = offer.handover.window, touching(offer.handover.changed)
-            if not (changed[window] & affected).any():
-                patchwork.apply(offer.handover)
-                changed.paint(window, affected, affected)
+        best_first = sorted((offer for offers in found for offer in offers), key=lambda offer: -offer.gain)
+        changed = patchwork.apply_apart(offer.handover for offer in best_first)
 
 
 def _offers(patchwork: Patchwork, changed: Canvas | None, number: int) -> list[_Offer]:

@@ -1,5 +1,6 @@
 """Which view holds which cell while the seams are being moved, and how much a seam would show anywhere."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -45,7 +46,7 @@ class Seams:
 class Patchwork:
     def __init__(self, views: list[View], tones: list[Tone], obstacles: Array) -> None:
         """Start with the best view of each cell. `obstacles` are the (k, 2) cells of things that stand up."""
-        self.views, self._tones = views, tones
+        self.views, self.tones = views, tones
         self.owners, self.lowest_costs = (Canvas(NOBODY, np.int32), Canvas(1e30, np.float32))
         self.seam_flaws, self._obstacles = Canvas(0, np.float32), Canvas(False, bool)
         for number, view in enumerate(views):
@@ -62,13 +63,23 @@ class Patchwork:
         self.owners.paint(handover.window, handover.owners, handover.changed)
         self.seam_flaws.paint(handover.window, handover.flaws, handover.seam)
 
+    def apply_apart(self, handovers: Iterable[Handover]) -> Canvas:
+        """Apply those that do not touch an earlier one, and return where the seams changed."""
+        changed = Canvas(False, bool)
+        for handover in handovers:
+            affected = touching(handover.changed)
+            if not (changed[handover.window] & affected).any():
+                self.apply(handover)
+                changed.paint(handover.window, affected, affected)
+        return changed
+
     def cost(self, number: int, window: Window) -> Array:
         view = self.views[number]
         return view.cost[window.within(view.window)]
 
     def look(self, number: int, window: Window) -> Array:
         """Return a view's evened levels."""
-        return self.views[number].look(window) + self._tones[number].over(window)
+        return self.views[number].look(window) + self.tones[number].over(window)
 
     def flaws(self, window: Window, ours: Array, theirs: Array, highest_cost: Array) -> Array:
         """Return how much a seam between two looks would show at each cell."""
@@ -81,10 +92,14 @@ class Patchwork:
         unlike = blurred(cv2.dilate(_over_bands(np.abs(difference)), np.ones((3, 3), np.uint8)), 0.7)
         flaws = DIFFERENCE_FLAW * unlike
         flaws[touching(self._obstacles[window], OBSTACLE_REACH_CELLS)] += OBSTACLE_FLAW
-        # A cut through foliage is lost in it, and one through a roof's edge is not. The erosion tells them apart.
-        grey = _over_bands(ours)
-        busy = blurred(cv2.erode(blurred(np.abs(grey - blurred(grey, 1)), 0.8), np.ones((5, 5), np.uint8)), 1.5)
-        return flaws / (1 + np.square(busy / HIDING_TEXTURE))
+        return flaws / hiding_in(ours)
+
+
+def hiding_in(look: Array) -> Array:
+    """A cut through foliage is lost in it, and one through a roof's edge is not. The erosion tells them apart."""
+    grey = _over_bands(look)
+    busy = blurred(cv2.erode(blurred(np.abs(grey - blurred(grey, 1)), 0.8), np.ones((5, 5), np.uint8)), 1.5)
+    return 1 + np.square(busy / HIDING_TEXTURE)
 
 
 def _over_bands(values: Array) -> Array:
