@@ -5,19 +5,18 @@ from contextlib import suppress
 import numpy as np
 
 from aerloom.errors import AlignmentError, InputError, as_clause
-from aerloom.geometry.rotations import tilt_deg
 from aerloom.mosaicking.captures import Batch
-from aerloom.mosaicking.linked import Linked, link, see
+from aerloom.mosaicking.linked import link, see
 from aerloom.mosaicking.methods import SPHERICAL, SURFACE
 from aerloom.mosaicking.pairing import following
 from aerloom.mosaicking.request import Request
 from aerloom.mosaicking.stitch import Stitch, stitch_photos
 from aerloom.mosaicking.survey import Survey, survey_flight
-from aerloom.mosaicking.telemetry import read_telemetry
-from aerloom.mosaicking.verdict import MOST_TILT_DEG, NoCameraError
+from aerloom.mosaicking.telemetry import ORDINARY_GPS_M, Telemetry, read_telemetry
+from aerloom.mosaicking.verdict import LOOKS_ASIDE, ONE_SPOT, NoCameraError, tagged_aside
 from aerloom.runtime.workers import Workers
 
-FALLBACKS = ("elastic", SPHERICAL)
+FALLBACKS = {"elastic": 2.0, SPHERICAL: 1.0}  # with a handicap on their errors, since a plane stretches a panorama
 
 Solution = Survey | Stitch
 
@@ -40,22 +39,32 @@ def solve(batch: Batch, request: Request, leader: Solution | None, workers: Work
     try:
         return survey_flight(linked, None if leader else references.control, not leader, request.dense, workers)
     except AlignmentError as error:
-        if (
-            leader
-            or not request.may_fall_back
-            or batch is not request.maps[0].batch
-            or not _has_no_cameras(error, linked)
-        ):
+        warps, fault = _fallbacks(error, telemetry)
+        if leader or not (warps and request.may_fall_back and batch is request.maps[0].batch):
             raise
         if telemetry.has_fix.any():
             linked = link(seen, telemetry.without_fixes(), methods, workers)
-        for warp in FALLBACKS:
+        stitches = []
+        for warp in warps:
             with suppress(AlignmentError):
-                return stitch_photos(linked, warp, None, as_clause(error).partition(";")[0], workers)
-        raise
+                stitches.append(
+                    stitch_photos(
+                        linked, warp, None, as_clause(fault).partition(";")[0].rpartition(": ")[2], workers
+                    )
+                )
+        if not stitches:
+            raise
+        return min(
+            stitches,
+            key=lambda stitch: (-len(stitch.placements), FALLBACKS[stitch.warp] * np.median(stitch.errors)),
+        )
 
 
-def _has_no_cameras(error: AlignmentError, linked: Linked) -> bool:
-    """Cameras that look down and only disagree with their GPS do fit. That is for the user to put right."""
-    look_aside = tilt_deg(linked.telemetry.attitudes) > MOST_TILT_DEG
-    return isinstance(error, NoCameraError) or bool(np.mean(look_aside) > 0.5)
+def _fallbacks(error: AlignmentError, telemetry: Telemetry) -> tuple[list[str], AlignmentError]:
+    """Return the warps to try, and why. Cameras that only disagree with their GPS are for the user to put right."""
+    if tagged_aside(telemetry):
+        return [*FALLBACKS], NoCameraError(LOOKS_ASIDE)
+    if isinstance(error, NoCameraError):
+        return [*FALLBACKS], error
+    fixes = telemetry.positions[telemetry.has_fix]
+    return [SPHERICAL] * bool(len(fixes) and fixes.std(axis=0).max() < ORDINARY_GPS_M), NoCameraError(ONE_SPOT)

@@ -14,7 +14,16 @@ from aerloom.geometry.transforms import similarity_matrix
 from aerloom.mosaicking.linked import Linked
 from aerloom.mosaicking.methods import SPHERICAL, WARPS
 from aerloom.mosaicking.sharpness import blurs_of
-from aerloom.mosaicking.ties import held_out, rows_by_photo, ties_of, transfer_errors, untouched_by
+from aerloom.mosaicking.ties import (
+    SURE_TIES,
+    held_out,
+    of_strong_pairs,
+    pair_numbers,
+    rows_by_photo,
+    ties_of,
+    transfer_errors,
+    untouched_by,
+)
 from aerloom.mosaicking.tracks import Matches
 from aerloom.mosaicking.verdict import NOT_LINKED, no_match
 from aerloom.mosaicking.warped import Warped
@@ -24,7 +33,7 @@ from aerloom.runtime.workers import Workers
 FEWEST_TIES, FEWEST_CHECKS = 10, 6  # of a pair, and in all
 # Median errors of the held-out ties, in lengths of the frame. A warp that nobody asked for has to do better.
 WORST_ERROR, WORST_UNASKED_ERROR = 0.01, 0.003
-MOST_STRETCH = 8.0
+MOST_STRETCH, APART = 8.0, 0.03
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,7 @@ class Stitch:
     reasons: dict[Path, str]  # for every file of the batch that is not matched
     ties: Matches  # those that were fitted
     errors: Array  # of those that were held out, in lengths of the frame
+    apart: list[tuple[int, int]]  # the pairs of photos that match well, and that the warp does not bring together
     camera_fault: str | None  # why the cameras failed, if the warp stands in for them
 
     @property
@@ -57,7 +67,7 @@ def stitch_photos(
         raise _unfit(warp, "the photos lie on no one plane") if linked.layout.dropped else no_match(count)
     every = ties_of(links, count)
     held = held or held_out(every)
-    ties = _of_strong_pairs(every.subset(untouched_by(held, every)), count)
+    ties = of_strong_pairs(every.subset(untouched_by(held, every)), FEWEST_TIES)
     if not len(ties.keys):
         raise _unfit(warp, "too few matches agree with their neighbours")
     groups = components(ties.cameras, count)
@@ -87,18 +97,22 @@ def stitch_photos(
         raise _unfit(warp, "the photos share too few points to check it")
     if (error := np.median(errors)) > worst:
         raise _unfit(warp, f"it misses the tie points that were held out by {error:.1%} of a photo's side")
-    apart = np.bincount(groups)[groups] > 1
+    has_company = np.bincount(groups)[groups] > 1
     faults |= {
-        index: NOT_LINKED.partition(";")[0] if apart[index] else "it matches no other photo"
+        index: NOT_LINKED.partition(";")[0] if has_company[index] else "it matches no other photo"
         for index in np.flatnonzero(groups).tolist()
     }
     reasons = {file.path: why for index, why in faults.items() for file in shots[index].capture.files}
-    return Stitch(linked, warp, placements, linked.reasons | reasons, ties, errors, camera_fault)
-
-
-def _of_strong_pairs(ties: Matches, count: int) -> Matches:
-    _, pair_of, sizes = np.unique(ties.cameras @ [count, 1], return_inverse=True, return_counts=True)
-    return ties.subset(sizes[pair_of] >= FEWEST_TIES)
+    return Stitch(
+        linked,
+        warp,
+        placements,
+        linked.reasons | reasons,
+        ties,
+        errors,
+        _apart(placements, every, count),
+        camera_fault,
+    )
 
 
 def _rough(linked: Linked) -> Array:
@@ -121,6 +135,13 @@ def _faults(placements: list[Warped], ties: Matches, count: int, worst: float) -
         if not (len(known) and np.median(known) < 2 * worst):
             faults.setdefault(placement.index, "its tie points do not meet")
     return faults
+
+
+def _apart(placements: list[Warped], ties: Matches, count: int) -> list[tuple[int, int]]:
+    ties = of_strong_pairs(ties, SURE_TIES)
+    pairs, missed = pair_numbers(ties), transfer_errors(placements, ties, count) > APART
+    firsts = np.unique(pairs, return_index=True)[1]
+    return list(map(tuple, ties.cameras[firsts[2 * np.bincount(pairs, missed) > np.bincount(pairs)]].tolist()))
 
 
 def _unfit(warp: str, reason: str) -> AlignmentError:

@@ -35,6 +35,12 @@ def stitch_warnings(stitch: Stitch) -> list[str]:
     warnings = [f"{cause} the {stitch.warp} warp, and the map is in pixels only, with no CRS, scale or north."]
     if (error := np.median(stitch.errors)) > WORST_UNASKED_ERROR:
         warnings.append(f"the warp fits only to {error * _side_px(stitch):.0f} px; expect steps at seams.")
+    for pair in stitch.apart[:1]:
+        first, second = (stitch.linked.shots[index].photo.path.name for index in pair)
+        warnings.append(
+            f"{len(stitch.apart)} of the pairs of photos match but lie apart in the map, first {first} and {second}; "
+            "either the scene repeats itself, or the map shows something twice."
+        )
     return warnings
 
 

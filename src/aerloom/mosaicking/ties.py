@@ -10,12 +10,15 @@ from scipy.spatial import KDTree
 from aerloom.arrays import Array
 from aerloom.geometry.graphs import components
 from aerloom.geometry.transforms import transformed
+from aerloom.matching.estimators.usac import on_epipolar_lines
 from aerloom.mosaicking.links import Link
 from aerloom.mosaicking.placement import Placed
 from aerloom.mosaicking.tracks import Matches
 
 NEIGHBOURS, AGREEING = 10, 4
-TOLERANCE = 0.006  # in lengths of the frame
+TOLERANCE, MOST_PARALLAX = 0.006, 0.1  # in lengths of the frame
+FEWEST_FOR_DEPTH = 30
+SURE_TIES = 40  # a pair with fewer may be a false one
 HELD_OUT_SHARE = 0.2
 MOST_KEYS = 2**20
 
@@ -26,7 +29,12 @@ def coherent(link: Link) -> Array:
     plane = cv2.findHomography(first[link.on_ground], second[link.on_ground])[0]
     misses = (second - transformed(plane, first)) @ [1, 1j]
     neighbours = KDTree(first).query(first, min(NEIGHBOURS + 1, len(first)))[1][:, 1:]
-    return (abs(misses[neighbours] - misses[:, None]) < TOLERANCE).sum(axis=1) >= AGREEING
+    agrees = (abs(misses[neighbours] - misses[:, None]) < TOLERANCE).sum(axis=1) >= AGREEING
+    agrees &= abs(misses) < MOST_PARALLAX
+    # A car that moved, or a row of windows taken for another, agrees with itself but leaves its epipolar lines.
+    if agrees.sum() > FEWEST_FOR_DEPTH:
+        agrees[agrees] = on_epipolar_lines(first[agrees], second[agrees], TOLERANCE)
+    return agrees
 
 
 def ties_of(links: list[Link], count: int) -> Matches:
@@ -34,8 +42,18 @@ def ties_of(links: list[Link], count: int) -> Matches:
     return Matches.among(np.arange(count), links).subset(np.concatenate([coherent(link) for link in links]))
 
 
+def pair_numbers(ties: Matches) -> Array:
+    return np.unique(ties.cameras @ [ties.cameras.max(initial=0) + 1, 1], return_inverse=True)[1]
+
+
+def of_strong_pairs(ties: Matches, fewest: int) -> Matches:
+    pairs = pair_numbers(ties)
+    return ties.subset(np.bincount(pairs)[pairs] >= fewest)
+
+
 def held_out(ties: Matches) -> Matches:
     """Choose a fifth of the spots, each with all its ties, so that no other pair of photos gives it away."""
+    ties = of_strong_pairs(ties, min(SURE_TIES, np.bincount(pair_numbers(ties)).max(initial=0)))
     nodes, node_of = np.unique(_nodes(ties.cameras, ties.keys), return_inverse=True)
     spots = components(node_of.reshape(-1, 2), len(nodes))[node_of.reshape(-1, 2)[:, 0]]
     return ties.subset((np.random.default_rng(0).random(len(nodes)) < HELD_OUT_SHARE)[spots])

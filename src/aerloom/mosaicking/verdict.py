@@ -23,9 +23,13 @@ WORST_SCALE_SIGMA = 0.15
 WORST_GPS_SIGMA = 0.7  # as a share of the group's radius
 TELLING_GROUP = 6
 MIRROR_MARGIN = 0.25
+SHORTEST_FOCAL = 0.2  # 136 degrees across; a panorama can be fitted as a flight with a far wider lens
+SAME_WAY = 0.3  # radians
 TOO_LOW = "taken near the ground, at take-off or landing"
 NO_MODEL = "no camera model fits the matches; fisheye, stitched or warped photos cannot be used"
 NO_RIGID_GROUND = "its matches do not fit any camera; the ground must be still and rigid"
+ONE_SPOT = "The photos were all taken from one spot; fly across the area to map it."
+LOOKS_ASIDE = "Most photos look towards the horizon; a map needs the camera to point down."
 NOT_LINKED = "it matches only photos that have no link to the rest; fly with more overlap"
 
 
@@ -68,11 +72,15 @@ def require_links(layout: Layout) -> None:
 def judge(poses: Poses, telemetry: Telemetry, layout: Layout) -> Verdict:
     """Raises AlignmentError unless some group can be trusted."""
     if not len(poses.points):
-        raise NoCameraError("The photos were all taken from one spot; fly across the area to map it.")
+        raise NoCameraError(ONE_SPOT)
+    if min(camera.lens.focal for camera in poses.cameras) < SHORTEST_FOCAL:
+        raise NoCameraError(f"The map cannot be trusted: {NO_MODEL}.")
+    if _scans_a_wall(poses, telemetry):
+        raise NoCameraError(LOOKS_ASIDE)
     unusable, unplaced = _judge_photos(poses)
     sound = ~np.isin(poses.photos, [*unusable, *unplaced])
     if sum(reason != TOO_LOW for reason in unusable.values()) > 2 * sound.sum():
-        raise NoCameraError("Most photos look towards the horizon; a map needs the camera to point down.")
+        raise NoCameraError(LOOKS_ASIDE)
     _require_sure_tilt(poses, telemetry, sound)
     labels = _groups(poses, sound)
     misses = np.array([camera.position[:2] for camera in poses.cameras]) - telemetry.positions[poses.photos]
@@ -106,6 +114,26 @@ def judge(poses: Poses, telemetry: Telemetry, layout: Layout) -> Verdict:
     adrift = np.isnan(layout.heights) & (np.bincount(layout.groups)[layout.groups] > 1) & ~telemetry.has_fix
     unplaced |= dict.fromkeys(np.flatnonzero(adrift).tolist(), NOT_LINKED.partition(";")[0])
     return Verdict(groups, scale_sigmas, unusable, unplaced)
+
+
+def tagged_aside(telemetry: Telemetry) -> bool:
+    return bool(np.mean(tilt_deg(telemetry.attitudes) > MOST_TILT_DEG) > 0.5)
+
+
+def _scans_a_wall(poses: Poses, telemetry: Telemetry) -> bool:
+    """A row of photos along a facade also fits as a strip over flat ground, and a level gimbal's tags may be wrong.
+
+    They are believed if they too explain which way the photos moved.
+    """
+    if not (tagged_aside(telemetry) and telemetry.has_fix.any()):
+        return False
+    positions = np.array([camera.position for camera in poses.cameras])
+    ways = (positions - positions.mean(axis=0))[:, None]
+    solved, tagged = (
+        ways @ np.array([camera.attitude for camera in poses.cameras]),
+        ways @ telemetry.attitudes[poses.photos],
+    )
+    return bool(np.nanmean(np.square(solved - tagged)) < SAME_WAY**2 * np.mean(np.square(ways)))
 
 
 def _judge_photos(poses: Poses) -> tuple[dict[int, str], dict[int, str]]:

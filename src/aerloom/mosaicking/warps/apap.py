@@ -13,8 +13,8 @@ from aerloom.geometry.transforms import design_of
 from aerloom.mosaicking.warps.bending import Bender, Leaf, bend
 from aerloom.mosaicking.warps.block import Block
 
-REACH = 0.03  # in lengths of the frame
-FAR_WEIGHT = 0.003  # of any tie, beside 1 for one at the vertex
+REACH = 0.025  # in lengths of the frame
+FAR_WEIGHT = 0.001  # of any tie, beside 1 for one at the vertex
 
 
 def fit_apap(block: Block) -> list[MeshWarp]:

@@ -10,6 +10,7 @@ from aerloom.geometry.graphs import ranks_within, rows_of
 from aerloom.geometry.mesh_warp import Mesh
 from aerloom.geometry.robust import cauchy_weights, sigma_of
 from aerloom.mosaicking.shots import Shot
+from aerloom.mosaicking.ties import pair_numbers
 from aerloom.mosaicking.tracks import Matches
 from aerloom.runtime.workers import Workers
 
@@ -32,9 +33,9 @@ class Block:
 
     def few_ties(self) -> Matches:
         """Return enough ties for a few unknowns to each photo, as many from each pair."""
-        pairs, pair_of = np.unique(self.ties.cameras @ [len(self.shots), 1], return_inverse=True)
-        ranks = ranks_within(pair_of, np.random.default_rng(0).random(len(pair_of)))
-        return self.ties.subset(ranks < max(TIES_PER_BLOCK // len(pairs), FEWEST_TIES_PER_PAIR))
+        pairs = pair_numbers(self.ties)
+        ranks = ranks_within(pairs, np.random.default_rng(0).random(len(pairs)))
+        return self.ties.subset(ranks < max(TIES_PER_BLOCK // (pairs.max() + 1), FEWEST_TIES_PER_PAIR))
 
 
 def trust_in(misses: Array) -> Array:

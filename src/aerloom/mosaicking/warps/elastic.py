@@ -11,7 +11,7 @@ from aerloom.mosaicking.warps.bending import Bender, Leaf, bend
 from aerloom.mosaicking.warps.block import LEAST_ERROR, Block
 
 KNOT_SPACING = 0.04  # in lengths of the frame; the ties in such a square share a knot
-STIFFNESS = 0.003
+STIFFNESS = 0.0015
 FADE = 0.1, 0.4  # between these distances from the nearest tie
 
 

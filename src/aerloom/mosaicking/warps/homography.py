@@ -13,7 +13,7 @@ from aerloom.geometry.mesh_warp import MeshWarp
 from aerloom.geometry.transforms import design_of, matrices_of, similarity_matrix
 from aerloom.mosaicking.warps.block import Block, design_of_pairs, trust_in
 
-STEPS, SETTLED = 30, 2e-5
+STEPS, SETTLED = 30, 2e-4
 SHAPE_PULL = 1e-5  # of a photo's ties
 DAMPING = 1e-8
 LONGEST_STEP = 0.3

@@ -40,10 +40,15 @@ def _least_squares(leaf: Leaf) -> Bender:
     plain = (
         ties.T @ ties + SHAPE_WEIGHT * (shapes.conj().T @ shapes) + STAYING_WEIGHT * sparse.eye_array(ties.shape[1])
     )
-    solver = factorise(
-        sparse.block_array([[plain.real, -plain.imag], [plain.imag, plain.real]]) + LINE_WEIGHT * (bends.T @ bends)
+    system = sparse.block_array([[plain.real, -plain.imag], [plain.imag, plain.real]]) + LINE_WEIGHT * (
+        bends.T @ bends
     )
-    return lambda wanted: np.moveaxis(solver.solve((ties.T @ wanted).T.ravel()).reshape(2, *mesh.shape), 0, 2)
+
+    def bender(wanted: Array) -> Array:
+        # The factors take 12 MB and only a few milliseconds, so they are not kept for every photo.
+        return np.moveaxis(factorise(system).solve((ties.T @ wanted).T.ravel()).reshape(2, *mesh.shape), 0, 2)
+
+    return bender
 
 
 def _interpolating(mesh: Mesh, points: Array) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from aerloom.arrays import Array
+from aerloom.errors import AlignmentError
 from aerloom.geometry.camera import Camera
 from aerloom.geometry.graphs import factorise, summing
 from aerloom.geometry.lens import Lens
@@ -16,6 +17,7 @@ from aerloom.mosaicking.tracks import Matches
 from aerloom.mosaicking.warps.block import Block, design_of_pairs, trust_in
 
 ZOOMS = 2 ** np.linspace(-1.5, 3, 28)  # of the focal length that the tags state
+MOST_STATED_ZOOM = 2.0
 STEPS, SETTLED = 25, 1e-6
 LENS_PULLS = np.array([1e-7, 1e-7, 1e-6])  # of all ties: on the zoom's logarithm, k1 and k2
 
@@ -90,6 +92,11 @@ def fit_rotations(block: Block) -> list[Turned]:
         )
         if np.abs(step).max() < SETTLED:
             break
+    is_stated = all(shot.photo.lens_source != "guess" for shot in block.shots)
+    if changes[0] > np.log(MOST_STATED_ZOOM if is_stated else ZOOMS[-1]):  # a long lens turning looks like a move
+        raise AlignmentError(
+            "--warp spherical needs a camera that turned on the spot, and this one moved; try --warp elastic."
+        )
     lenses = [_changed(lens, changes) for lens in stated]
     radius = float(np.median([lens.focal for lens in lenses]))
     return [
