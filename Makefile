@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint peers
+.PHONY: demo test test-slow lint peers
 
 demo: .venv/installed
 	$(BIN)/aerloom demo --overwrite
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow"
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

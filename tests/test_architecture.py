@@ -21,11 +21,12 @@ DEPTH = {package: depth for depth, row in enumerate(LAYERS) for package in row}
 def test_imports_run_one_way():
     root = Path(aerloom.__file__).parent
     upward = []
-    for path in root.glob("*/*.py"):
+    for path in root.glob("*/**/*.py"):
+        own = path.relative_to(root).parts[0]
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("aerloom."):
                 package = node.module.split(".")[1]
-                if package != path.parent.name and DEPTH.get(package, len(LAYERS)) <= DEPTH[path.parent.name]:
+                if package != own and DEPTH.get(package, len(LAYERS)) <= DEPTH[own]:
                     upward.append(f"{path.relative_to(root)} imports {node.module}")
     assert not upward
 

@@ -43,6 +43,7 @@ def running(folder, *arguments):
             process.kill()
 
 
+@pytest.mark.slow
 def test_a_stream_with_telemetry_that_stalls_and_returns(filmed, tmp_path):
     frames = [(simplejpeg.encode_jpeg(pixels), tags) for pixels, tags, _ in frames_of(filmed.photos[0], Footage())]
     flight, autopilot = {"at": 0, "until": 0, "stalled": False}, socket.socket(type=socket.SOCK_DGRAM)

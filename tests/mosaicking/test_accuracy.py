@@ -40,6 +40,7 @@ def test_hard_flights(simulate, make_map, options):
     assert accuracy(result, flight)["error_px"][1] < 1
 
 
+@pytest.mark.slow
 def test_very_bad_gps_leaves_the_map_level_and_to_scale(simulate, make_map):
     flight = simulate(photos=100, extent=600, width=320, gps_noise=15, altitude_noise=100)
     for number, photo in enumerate(flight.photos):

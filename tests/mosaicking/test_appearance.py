@@ -1,12 +1,19 @@
 """What the map looks like: tone, seams and edges."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 from helpers import entry, pixels_of, read_map, rewrite
-from PIL import ImageDraw, ImageEnhance, ImageFilter
+from PIL import ImageEnhance, ImageFilter
 
-from aerloom.simulation import photography
+from aerloom.mosaicking.seams import graph_cut
+from aerloom.simulation import payloads, photography
+from aerloom.simulation.accuracy import car_sightings
+from aerloom.simulation.structures import block
+
+CYAN, MAGENTA = np.array([0, 220, 220]), np.array([220, 0, 220])
 
 
 def smooth_ratio(first, second):
@@ -51,19 +58,36 @@ def test_roofs_are_whole(simulate, make_map):
     assert min(shapes) > 0.95
 
 
-def test_a_car_that_moved_is_whole_or_absent(photos, make_map):
-    def with_cars(picture):
-        # One of them lies where the seam to the next photo would run.
-        for left, top in ((300, 150), (200, 170), (400, 185), (415, 290)):
-            ImageDraw.Draw(picture).rectangle((left, top, left + 15, top + 35), (255, 0, 255))
-        return picture
+def test_no_moving_car_is_cut_or_doubled(simulate, make_map, monkeypatch, tmp_path):
+    def shares():
+        make_map(geojson=True, overwrite=True)
+        return np.array(car_sightings(tmp_path / "map.seams.geojson", flight.truth))
 
-    rewrite(photos[8], pixels=with_cars)
-    red, green, blue = np.moveaxis(read_map(make_map(compress="none").path)[0].astype(int), 2, 0)
-    for tinge in (40, 150):  # a ghost would be faint, and a cut car small
-        areas = cv2.connectedComponentsWithStats((np.minimum(red, blue) - green > tinge).astype(np.uint8))[2][1:, 4]
-        assert len(areas)
-        assert areas == pytest.approx(16 * 36, rel=0.25)
+    flight = simulate(photos=28, width=480, moving_cars=20)
+    shown = shares()
+    assert np.isin(shown, (0, 1)).all() and shown.sum(axis=1).max() <= 1
+    monkeypatch.setattr(graph_cut, "remove_ghosts", lambda *_: None)
+    assert shares().sum(axis=1).max() > 1
+
+
+def test_what_one_photo_alone_shows_is_left_out_but_not_what_stands_high(simulate, make_map, monkeypatch):
+    def with_things(land, camera, *rest):
+        things = block(
+            land.terrain.on_ground(np.array([2.0, 9])) + [0, 0, 15], np.array([2, 2, 0.1]), 0, CYAN, CYAN
+        )
+        if abs(camera.position[0]) < 5 and -16 < camera.position[1] < 0:
+            things += block(land.terrain.on_ground(np.array([-3.0, -8])), np.array([4, 2, 1]), 0, MAGENTA, MAGENTA)
+            seen.append(camera)
+        return photograph(replace(land, structures=land.structures + things), camera, *rest)
+
+    photograph, seen = payloads.photograph, []
+    monkeypatch.setattr(payloads, "photograph", with_things)
+    red, green, blue = np.moveaxis(
+        read_map(make_map(simulate(photos=18, built=0).folder).path)[0].astype(int), 2, 0
+    )
+    assert len(seen) == 1
+    assert (np.minimum(red, blue) - green).max() < 40
+    assert np.count_nonzero(np.minimum(green, blue) - red > 100) > 250
 
 
 def test_a_blurred_photo_gives_way_to_sharp_ones(photos, make_map):

@@ -7,8 +7,6 @@ import sys
 import pytest
 from helpers import SHARED
 
-from aerloom import AlignmentError
-
 pytestmark = pytest.mark.skipif(
     not (SHARED / "data/flights").is_dir(), reason="the real flights are not in ../shared"
 )
@@ -27,6 +25,7 @@ pytestmark = pytest.mark.skipif(
         ),
     ],
 )
+@pytest.mark.slow
 def test_real_flight(make_map, folder, checkpoints, gsd, count, most):
     photos = SHARED / "data/flights" / folder
     result = make_map(photos, gsd=gsd)
@@ -48,5 +47,7 @@ def test_real_flight(make_map, folder, checkpoints, gsd, count, most):
 
 
 @pytest.mark.parametrize("name", ["uav_building4", "uav_truck4_1"])
-def test_a_video_with_the_horizon_in_view_is_refused(refusal, name):
-    assert "horizon" in refusal(AlignmentError, SHARED / "data/sequences" / name / "video.mp4")
+def test_a_video_with_the_horizon_in_view_is_no_map_of_the_ground(make_map, name):
+    result = make_map(SHARED / "data/sequences" / name / "video.mp4")
+    assert result.record["methods"]["warp"] == "elastic"
+    assert "horizon" in result.summary()

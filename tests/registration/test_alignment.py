@@ -194,6 +194,7 @@ def test_bad_input(moving, options, words):
 
 
 @pytest.mark.skipif(not (SHARED / "data/pairs").is_dir(), reason="the real pairs are not in ../shared")
+@pytest.mark.slow
 def test_real_pairs():
     command = [
         SHARED / "tools/score_register.py",

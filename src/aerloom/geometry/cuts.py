@@ -1,7 +1,5 @@
 """Minimum cuts through a grid of cells."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 
@@ -19,19 +17,6 @@ def between(first: Array, second: Array) -> Array:
     return (touching(first) & second) | (touching(second) & first)
 
 
-def minimum_cut(prices: Array, first: Array, second: Array, free: Array) -> Array:
-    """Share the free cells between two masks so that their border is cheapest, and return the new first mask.
-
-    Cells that are in neither mask cost nothing to pass.
-    """
-    return _shared_out(cv2.detail.GraphCutSeamFinder("COST_COLOR", 1e7, 0), prices, first, second, free)
-
-
-def cheapest_path(prices: Array, first: Array, second: Array, free: Array) -> Array:
-    """As `minimum_cut`, but by dynamic programming, so the border never turns back."""
-    return _shared_out(cv2.detail.DpSeamFinder("COLOR"), prices, first, second, free)
-
-
 def uncontested(first: Array, second: Array, free: Array) -> Array | None:
     """Return the new first mask, or None if there are free cells and a border has to be found."""
     has_first, has_second = (first & ~free).any(), (second & ~free).any()
@@ -40,7 +25,11 @@ def uncontested(first: Array, second: Array, free: Array) -> Array | None:
     return first | free if has_first else first & ~free if has_second else first
 
 
-def _shared_out(finder: Any, prices: Array, first: Array, second: Array, free: Array) -> Array:
+def minimum_cut(prices: Array, first: Array, second: Array, free: Array) -> Array:
+    """Share the free cells between two masks so that their border is cheapest, and return the new first mask.
+
+    Cells that are in neither mask cost nothing to pass.
+    """
     if (plain := uncontested(first, second, free)) is not None:
         return plain
     first_only, second_only = first & ~free, second & ~free
@@ -53,5 +42,6 @@ def _shared_out(finder: Any, prices: Array, first: Array, second: Array, free: A
     # Between two equally cheap cuts it leaves the cells on arbitrary sides, so a little noise breaks the ties.
     image[..., 1] = np.random.default_rng(0).random(image.shape[:2], np.float32)
     masks = [(only | free)[part].astype(np.uint8) for only in (first_only, second_only)]
-    first_only[part] = finder.find([image, blank], [(0, 0), (0, 0)], masks)[0].get()
+    finder = cv2.detail.GraphCutSeamFinder("COST_COLOR", 1e7, 0)
+    first_only[part] = finder.find([image, blank], [(0, 0), (0, 0)], masks)[0].get()  # type: ignore[arg-type, list-item]
     return first_only

@@ -12,7 +12,7 @@ from aerloom.mosaicking.overlap_fit import Overlaps
 from aerloom.mosaicking.views import Lattice, View
 from aerloom.runtime.workers import Workers
 
-PULL = 0.02  # towards no change, against a photo's overlaps
+PULL = 0.15  # towards no change, against a photo's overlaps; without it, the sun's gradient adds up to a ramp
 NOISE = 0.01  # of the mean; a contrast below it tells nothing
 
 

@@ -125,24 +125,29 @@ def _witnesses(owner: _Glance, others: dict[int, _Glance], window: Window, thing
     is_plain = np.maximum(contrasts[1:], strangeness) < FAINT * contrasts[0]
     if contrasts[0] < CONTRAST or not is_plain.any():
         return []
-    cells = np.argwhere(thing)[:, ::-1] + [window.left, window.top]
-    has_it = np.array([_shows(other, cells, things[0], owner.eye) for other in others.values()])
+    has_it = np.array([_shows(other, owner, window, thing) for other in others.values()])
     is_plain &= ~has_it & [_is_aligned(owner, other, window, thing) for other in others.values()]
-    if is_plain.sum() <= has_it.sum():
+    if not is_plain.any() or has_it.mean() >= 0.5:
         return []
     # Another car may be there in some of them.
     plainest = things[1:][is_plain][contrasts[1:][is_plain].argmin()]
     return list(compress(others, is_plain & (_unlike(things[1:], plainest).mean(axis=1) < CONTRAST)))
 
 
-def _shows(glance: _Glance, cells: Array, colours: Array, seen_from: Array) -> bool:
-    """Say whether a view has the colours where it would, if they were at any height above those cells."""
-    way = HIGHEST_SHIFT * (seen_from - glance.eye)
-    x, y = (
-        cells - [glance.window.left, glance.window.top] + np.linspace([0, 0], way, int(np.hypot(*way)) + 2)[:, None]
-    ).T
-    differences = _unlike(nearest(glance.look, x, y), colours[:, None])  # each cell of a mast has its own height
-    return bool(differences.min(axis=1).mean() < FAINT * max(differences[:, 0].mean(), CONTRAST))
+def _shows(witness: _Glance, owner: _Glance, window: Window, thing: Array) -> bool:
+    """Say whether a view has the thing's colours where it would, if each of its cells was at some height."""
+    way = HIGHEST_SHIFT * (owner.eye - witness.eye)
+    x, y = (np.argwhere(thing)[:, ::-1] + np.linspace([0, 0], way, int(np.hypot(*way)) + 2)[:, None]).T
+    theirs, ours = (
+        nearest(at.look, x + window.left - at.window.left, y + window.top - at.window.top)
+        for at in (witness, owner)
+    )
+    differences = _unlike(theirs, ours[:, :1])
+    is_ground = (_unlike(theirs, ours) < CONTRAST) & ~nearest(thing, x, y)  # a field of that colour is in both
+    return bool(
+        np.where(is_ground, np.inf, differences).min(axis=1).mean()
+        < FAINT * max(differences[:, 0].mean(), CONTRAST)
+    )
 
 
 def _is_aligned(first: _Glance, second: _Glance, window: Window, thing: Array) -> bool:
