@@ -11,6 +11,7 @@ import time
 import urllib.request
 from contextlib import contextmanager, suppress
 
+import pytest
 import simplejpeg
 from helpers import COMMAND
 from pymavlink.dialects.v20 import ardupilotmega as dialect

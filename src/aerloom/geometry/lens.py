@@ -5,7 +5,7 @@ Rays are (x / z, y / z) in the camera's axes: x right, y down, z forward.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 
@@ -46,17 +46,21 @@ class Lens:
 
     def to_rays(self, points: Array) -> Array:
         """Return the (n, 2) rays through (n, 2) points of the frame."""
+        points = points.astype(float)
         x = (points[:, 0] - self.cx) / self.focal
         y = (points[:, 1] - self.cy) / (self.focal * (1 + self.aspect))
-        step, stretches, slopes = self._stretch_table
-        pull_x = pull_y = np.zeros(1)
-        for _ in range(3 if self.p1 or self.p2 else 1):
-            radial_x, radial_y = x - pull_x, y - pull_y
-            place = np.minimum((radial_x**2 + radial_y**2) / step, len(slopes) - 1)
+        step, stretches, slopes = _stretch_table(self)
+
+        def straightened(x: Array, y: Array) -> tuple[Array, Array]:
+            place = np.minimum((x**2 + y**2) / step, len(slopes) - 1)
             entry = place.astype(np.intp)
             stretch = stretches[entry] + slopes[entry] * (place - entry)
-            ray_x, ray_y = radial_x * stretch, radial_y * stretch
+            return x * stretch, y * stretch
+
+        ray_x, ray_y = straightened(x, y)
+        for _ in range(2 if self.p1 or self.p2 else 0):
             pull_x, pull_y = tangential_pull(self.p1, self.p2, ray_x, ray_y, ray_x**2 + ray_y**2)
+            ray_x, ray_y = straightened(x - pull_x, y - pull_y)
         return np.column_stack([ray_x, ray_y])
 
     def to_pixels(self, x: Array, y: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
@@ -69,27 +73,29 @@ class Lens:
         corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * [self.half_width, self.half_height]
         return np.linspace(corners, np.roll(corners, -1, 0), points_per_side, False, axis=1).reshape(-1, 2)
 
-    @cached_property
-    def _radial_table(self) -> tuple[Array, Array]:
-        """Radii before and after distortion, up to just past the corners or to where the model folds back."""
-        corner = np.hypot(self.half_width + abs(self.cx), self.half_height + abs(self.cy)) / self.focal
-        straight = np.linspace(0, 2.5 * corner, 2000)
-        squared = straight**2
-        bent = straight * (1 + squared * (self.k1 + squared * (self.k2 + squared * self.k3)))
-        usable = np.logical_and.accumulate((np.gradient(bent, straight) > 0.2) & (bent < 1.1 * corner))
-        return straight[usable], bent[usable]
-
-    @cached_property
-    def _stretch_table(self) -> tuple[float, Array, Array]:
-        """The factor that undoes the distortion, and its slope, at even steps of the squared radius."""
-        straight, bent = self._radial_table
-        squares = np.linspace(0, bent[-1] ** 2, 1000)
-        stretches = np.interp(squares, bent**2, np.append(1, straight[1:] / bent[1:]))
-        return float(squares[1]), stretches, np.diff(stretches)
-
     @property
     def widest_ray_squared(self) -> float:
-        return float(self._radial_table[0][-1] ** 2)
+        return float(_radial_table(self)[0][-1] ** 2)
+
+
+@lru_cache  # by value, as a flight's photos share their lens
+def _radial_table(lens: Lens) -> tuple[Array, Array]:
+    """Radii before and after distortion, up to just past the corners or to where the model folds back."""
+    corner = np.hypot(lens.half_width + abs(lens.cx), lens.half_height + abs(lens.cy)) / lens.focal
+    straight = np.linspace(0, 2.5 * corner, 2000)
+    squared = straight**2
+    bent = straight * (1 + squared * (lens.k1 + squared * (lens.k2 + squared * lens.k3)))
+    usable = np.logical_and.accumulate((np.gradient(bent, straight) > 0.2) & (bent < 1.1 * corner))
+    return straight[usable], bent[usable]
+
+
+@lru_cache
+def _stretch_table(lens: Lens) -> tuple[float, Array, Array]:
+    """The factor that undoes the distortion, and its slope, at even steps of the squared radius."""
+    straight, bent = _radial_table(lens)
+    squares = np.linspace(0, bent[-1] ** 2, 1000)
+    stretches = np.interp(squares, bent**2, np.append(1, straight[1:] / bent[1:]))
+    return float(squares[1]), stretches, np.diff(stretches)
 
 
 def project_rays(
@@ -99,8 +105,11 @@ def project_rays(
     focal, aspect, cx, cy, k1, k2, k3, p1, p2 = terms
     squared = np.minimum(x * x + y * y, widest_squared)
     radial = 1 + squared * (k1 + squared * (k2 + squared * k3))
-    pull_x, pull_y = tangential_pull(p1, p2, x, y, squared)
-    return focal * (x * radial + pull_x) + cx, focal * (1 + aspect) * (y * radial + pull_y) + cy
+    bent_x, bent_y = x * radial, y * radial
+    if np.any(p1) or np.any(p2):
+        pull_x, pull_y = tangential_pull(p1, p2, x, y, squared)
+        bent_x, bent_y = bent_x + pull_x, bent_y + pull_y
+    return focal * bent_x + cx, focal * (1 + aspect) * bent_y + cy
 
 
 def projection_slopes(terms: Array, x: Array, y: Array) -> tuple[Array, Array]:

@@ -46,6 +46,15 @@ class NodeLattice:
     def points(self) -> Array:
         return self._nodes.centres(self.step_px)
 
+    @property
+    def axes(self) -> tuple[Array, Array]:
+        """The same as a row of x and a column of y."""
+        nodes, step = self._nodes, self.step_px
+        x, y = (
+            (np.arange(*ends) + 0.5) * step - 0.5 for ends in ((nodes.left, nodes.right), (nodes.top, nodes.bottom))
+        )
+        return x, y[:, None]
+
     def at_pixels(self, values: Array) -> Array:
         full = self._nodes.scaled(self.step_px)
         return resized(np.asarray(values, np.float32), full.shape)[self.window.within(full)]

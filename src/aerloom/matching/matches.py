@@ -9,6 +9,7 @@ from aerloom.arrays import Array
 from aerloom.matching.keypoints import Keypoints
 
 DISTANCE_RATIO = 0.85
+CACHED_VALUES = 700_000  # what stays in the processor's cache
 FEWEST_INLIERS = 12
 # In lengths of the image's side, and wide, for relief and an unknown lens.
 HOMOGRAPHY_TOLERANCE = 0.015
@@ -31,11 +32,14 @@ def match_keypoints(first: Keypoints, second: Keypoints, ratio: float = DISTANCE
 
 
 def _nearest(ours: Array, theirs: Array, ratio: float) -> tuple[Array, Array, Array]:
-    likeness = (ours * np.float32(127**-2)) @ theirs.astype(np.float32).T
-    each, best = np.arange(len(ours)), likeness.argmax(axis=1)
-    highest = likeness[each, best]
-    likeness[each, best] = -1
-    runner_up = likeness[each, likeness.argmax(axis=1)]
+    candidates, found = theirs.astype(np.float32).T, []
+    for part in np.array_split(ours * np.float32(127**-2), len(ours) * len(theirs) // CACHED_VALUES + 1):
+        likeness = part @ candidates
+        each, best = np.arange(len(part)), likeness.argmax(axis=1)
+        highest = likeness[each, best]
+        likeness[each, best] = -1
+        found.append((best, highest, likeness[each, likeness.argmax(axis=1)]))
+    best, highest, runner_up = map(np.concatenate, zip(*found, strict=True))
     clear = np.flatnonzero((1 - highest < ratio**2 * (1 - runner_up)) & (highest > runner_up))
     clear = clear[np.argsort(-highest[clear], kind="stable")]
     clear = clear[np.unique(best[clear], return_index=True)[1]]

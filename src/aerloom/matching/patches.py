@@ -20,9 +20,9 @@ def smoothed(grey: Array) -> Array:
     return cv2.GaussianBlur(grey, (9, 9), SMOOTHING_PX)
 
 
-def peaks_of(response: Array, faintest: float) -> Array:
+def peaks_of(response: Array, faintest: float, scratch: Array | None = None) -> Array:
     """Return the flat indexes of the local maxima that have room for a patch."""
-    is_peak = (response >= cv2.dilate(response, np.ones((5, 5), np.uint8))) & (response > faintest)
+    is_peak = (response >= cv2.dilate(response, np.ones((5, 5), np.uint8), dst=scratch)) & (response > faintest)
     is_peak[:BORDER_PX] = is_peak[-BORDER_PX:] = is_peak[:, :BORDER_PX] = is_peak[:, -BORDER_PX:] = False
     return np.flatnonzero(is_peak)
 
@@ -54,8 +54,8 @@ def _directions(smooth: Array, points: Array) -> Array:
     bins = np.minimum(angle * (DIRECTION_BINS / (2 * np.pi)), DIRECTION_BINS - 1).astype(np.intp)
     each = np.arange(count)
     bins += each[:, None] * DIRECTION_BINS
-    votes = np.bincount(bins.ravel(), strength.ravel(), count * DIRECTION_BINS).reshape(count, -1)
-    votes = votes @ _circular_blur()
+    sums = np.bincount(bins.ravel(), strength.ravel(), count * DIRECTION_BINS).reshape(count, -1)
+    votes = sums.astype(np.float32) @ _circular_blur()
     best = votes.argmax(axis=1)
     offsets = vertex(votes[each, best - 1], votes[each, best], votes[each, (best + 1) % DIRECTION_BINS])
     return ((best + 0.5 + offsets) * (2 * np.pi / DIRECTION_BINS)).astype(np.float32)
@@ -81,7 +81,7 @@ def _window(samples: int, sigma: float) -> Array:
 @cache
 def _circular_blur() -> Array:
     steps = np.abs(np.arange(DIRECTION_BINS) - np.arange(DIRECTION_BINS)[:, None])
-    return np.exp(-(np.minimum(steps, DIRECTION_BINS - steps) ** 2) / 8)
+    return np.exp(-(np.minimum(steps, DIRECTION_BINS - steps) ** 2) / 8, dtype=np.float32)
 
 
 @cache

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
-import cv2
 import numpy as np
 from scipy import sparse
 
@@ -80,18 +79,13 @@ def _ground_normals(links: list[Link], count: int) -> Array:
     """Return the direction straight at the ground, in each camera's axes."""
     votes: list[list[tuple[float, ...]]] = [[(0, 0, 1)] for _ in range(count)]
     for link, strength in zip(links, strengths_of(links), strict=True):
-        _, rotations, shifts, normals = cv2.decomposeHomographyMat(link.homography, np.eye(3))
-        first = np.array(normals)
-        both = np.concatenate([first, np.array(rotations) @ first], axis=2)
-        # The false solution's normal lies along the flight path, far from where the cameras look.
-        best = both[:, 2].sum(axis=1).argmax()
-        if both[best, 2].min() > 0.2:
-            weight = strength * min(float(np.linalg.norm(shifts[best])), 0.4)
-            for photo, (x, y, z) in zip(link.photos, both[best].T.tolist(), strict=True):
-                votes[photo].append((x / z, y / z, weight))
+        if link.ground_slopes:
+            slopes, baseline = link.ground_slopes
+            for photo, (x, y) in zip(link.photos, slopes, strict=True):
+                votes[photo].append((x, y, strength * min(baseline, 0.4)))
     tables = [np.array(table, float).T for table in votes]
-    slopes = np.array([(weighted_median(x, weights), weighted_median(y, weights), 1) for x, y, weights in tables])
-    return slopes / np.linalg.norm(slopes, axis=1, keepdims=True)
+    normals = np.array([(weighted_median(x, weights), weighted_median(y, weights), 1) for x, y, weights in tables])
+    return normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
 
 def _measure(link: Link, levelling: Array) -> tuple[complex, complex, complex]:

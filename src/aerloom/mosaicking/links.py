@@ -1,7 +1,9 @@
 """A link is a verified overlap of two photos."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from aerloom.arrays import Array
@@ -27,6 +29,18 @@ class Link:
     def is_beyond_chance(self) -> bool:
         """Targets, cars and road marks look alike everywhere, and some of many false matches fit a homography."""
         return int(self.on_ground.sum()) >= min(CHANCE_MATCHES + CHANCE_SHARE * len(self.keys), SURE_MATCHES)
+
+    @cached_property
+    def ground_slopes(self) -> tuple[list[list[float]], float] | None:
+        """The ray straight at the ground in each photo, and the way between them in heights; None if unclear."""
+        _, rotations, shifts, normals = cv2.decomposeHomographyMat(self.homography, np.eye(3))
+        first = np.array(normals)
+        both = np.concatenate([first, np.array(rotations) @ first], axis=2)
+        # The false solution's normal lies along the flight path, far from where the cameras look.
+        best = both[:, 2].sum(axis=1).argmax()
+        if not both[best, 2].min() > 0.2:
+            return None
+        return (both[best, :2] / both[best, 2]).T.tolist(), float(np.linalg.norm(shifts[best]))
 
 
 def try_link(

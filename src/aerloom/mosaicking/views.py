@@ -12,7 +12,7 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.geometry.cuts import touching
 from aerloom.geometry.relief import hidden_depths
-from aerloom.geometry.sampling import sample
+from aerloom.geometry.sampling import NodeLattice, sample
 from aerloom.geometry.windows import Window
 from aerloom.mosaicking.levels import Levels
 from aerloom.mosaicking.placement import Placed
@@ -69,9 +69,10 @@ def project_views(placements: Sequence[Placed], sensor: str, workers: Workers) -
 
 def _project(placement: Placed, lattice: Lattice, usual_gsd_m: float, levels: Levels) -> View:
     window = Window.around(lattice.to_cells(placement.outline)).grown(OVERHANG_CELLS + 2)
-    east = np.arange(window.left, window.right) * lattice.cell_m
-    south = np.arange(window.top, window.bottom)[:, None] * lattice.cell_m
-    x, y, margin, obliqueness = placement.look(east, -south)
+    # A surface without relief is no finer than every other cell.
+    nodes = NodeLattice(window, 1 if placement.relief else 2)
+    east, south = (axis * lattice.cell_m for axis in nodes.axes)
+    x, y, margin, obliqueness = map(nodes.at_pixels, placement.look(east, -south))
     lens = placement.lens
     columns, rows = lens.to_pixels(x, y, placement.shot.thumbnail.shape)
 
@@ -84,7 +85,9 @@ def _project(placement: Placed, lattice: Lattice, usual_gsd_m: float, levels: Le
     hidden, eye_cells = None, lattice.to_cells(placement.eye[:2])
     if placement.relief:
         eye = np.append(eye_cells - [window.left, window.top], placement.eye[2])
-        hidden = hidden_depths(placement.heights(east, -south), eye) > HIDING_DEPTH * placement.height_m
+        hidden = (
+            hidden_depths(nodes.at_pixels(placement.heights(east, -south)), eye) > HIDING_DEPTH * placement.height_m
+        )
         # Beside hidden ground the photos would be mixed, and what hides it would show through.
         cost += HIDDEN_COST * (hidden.astype(np.float32) + touching(hidden, 2))
     cost[margin_cells < -OVERHANG_CELLS] = UNSEEN

@@ -16,14 +16,18 @@ FAINTEST_RESPONSE = 0.5  # about one grey level of contrast
 
 def _detect(grey: Array, count: int) -> Keypoints:
     smooth = smoothed(grey)
+    points, dark = _spots(smooth, count)
+    return Keypoints(points, describe(smooth, points), dark)
+
+
+def _spots(smooth: Array, count: int) -> tuple[Array, Array]:
     xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
     response: Array = cv2.multiply(xx, yy, dst=yy)
     response -= cv2.multiply(xy, xy, dst=xy)
-    peaks = peaks_of(response, FAINTEST_RESPONSE)
-    rows, columns = np.divmod(peaks, grey.shape[1])
-    peaks = peaks[spread_out(columns, rows, response.ravel()[peaks], max(grey.shape), count)]
-    points = exact_places(response, peaks)
-    return Keypoints(points, describe(smooth, points), xx.ravel()[peaks] > 0)
+    peaks = peaks_of(response, FAINTEST_RESPONSE, scratch=xy)
+    rows, columns = np.divmod(peaks, smooth.shape[1])
+    peaks = peaks[spread_out(columns, rows, response.ravel()[peaks], max(smooth.shape), count)]
+    return exact_places(response, peaks), xx.ravel()[peaks] > 0
 
 
 HESSIAN = Detector(_detect)

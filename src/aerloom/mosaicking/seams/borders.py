@@ -65,6 +65,9 @@ def _cut_all(
 def _cut(patchwork: Patchwork, cutter: Cutter, pair: Pair) -> Handover | None:
     shared = patchwork.views[pair[0]].window & patchwork.views[pair[1]].window
     labels = patchwork.owners[shared]
+    if not (held := shared.where((labels == pair[0]) | (labels == pair[1]))):
+        return None
+    labels, shared = labels[(held.grown(CONTEXT_CELLS) & shared).within(shared)], held.grown(CONTEXT_CELLS) & shared
     first, second = (labels == number for number in pair)
     border = between(first, second)
     if not border.any():

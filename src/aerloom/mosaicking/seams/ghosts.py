@@ -7,14 +7,13 @@ import numpy as np
 from aerloom.geometry.windows import Canvas
 from aerloom.mosaicking.seams.expansion import expand
 from aerloom.mosaicking.seams.movers import Mover, find_movers
-from aerloom.mosaicking.seams.patchwork import Handover, Patchwork
+from aerloom.mosaicking.seams.patchwork import Handover, Patchwork, hiding_in
 from aerloom.runtime.workers import Workers
 
 ROUNDS = 6  # in dense traffic, the patch over one car can bring in another
-REACHES_CELLS = 8, 24  # the latter for a car in a queue, which goes as a whole
+ATTEMPTS = {8: 3, 24: 2}  # how many witnesses try at each reach in cells; the wide one takes in a queue
 LEEWAY = 0.9
-ATTEMPTS = 3
-CLEAN_FLAW = 14.0
+CLEAN_FLAW = 19.0
 
 
 def remove_ghosts(patchwork: Patchwork, workers: Workers) -> None:
@@ -32,9 +31,11 @@ def remove_ghosts(patchwork: Patchwork, workers: Workers) -> None:
 def _cover(patchwork: Patchwork, mover: Mover) -> Handover | None:
     """Let one of the witnesses take the thing's place: of those whose seam is clean, the one that takes least."""
     thing = mover.window.where(mover.cells)
-    witnesses = sorted(mover.witnesses, key=lambda number: patchwork.cost(number, thing).mean())[:ATTEMPTS]
-    for reach in REACHES_CELLS:
-        if covers := list(filter(None, (_clean_patch(patchwork, mover, number, reach) for number in witnesses))):
+    witnesses = sorted(mover.witnesses, key=lambda number: patchwork.cost(number, thing).mean())
+    for reach, count in ATTEMPTS.items():
+        if covers := list(
+            filter(None, (_clean_patch(patchwork, mover, number, reach) for number in witnesses[:count]))
+        ):
             return min(covers, key=_area)
     return None
 
@@ -44,8 +45,11 @@ def _clean_patch(patchwork: Patchwork, mover: Mover, number: int, reach: int) ->
     window = whole & patchwork.views[number].window
     seeds = np.pad(mover.cells, reach)[window.within(whole)]
     patch, _ = expand(patchwork, number, window, seeds, LEEWAY)
-    is_covered = (patch.changed | (patchwork.owners[window] == number))[seeds].all()
-    return patch if is_covered and patch.flaws[patch.seam].max(initial=0) < CLEAN_FLAW else None
+    if not (patch.changed | (patchwork.owners[window] == number))[seeds].all():
+        return None
+    # Busy streets hide a cut less than foliage does, and a patch is made only if it is surely better.
+    flaws = patch.flaws * np.sqrt(hiding_in(patchwork.look(number, window)))
+    return patch if flaws[patch.seam].max(initial=0) < CLEAN_FLAW else None
 
 
 def _area(patch: Handover) -> int:
