@@ -70,14 +70,18 @@ def line_bend(placement):
     return np.abs((places * np.exp(-1j * np.angle(places[-1]))).imag).max(axis=0) / placement.footprint_m
 
 
+def far_stretch(placement, points):
+    """How far the outer half of what no other photo sees departs in scale from the overlap, as a logarithm."""
+    warp = placement.warp
+    distances, logs = warp.mesh.distances_to(points)[:-1, :-1], np.log(warp.stretches)
+    return np.abs(logs[distances > distances.max() / 2] - logs[distances < 0.03].mean()).max(axis=1).mean()
+
+
 def pair_figures(linked, warp):
     stitch = stitch_photos(linked, warp, None, None, one_worker())
     bends = np.concatenate([line_bend(placement) for placement in stitch.placements])
-    return (
-        1000 * np.sqrt(np.mean(stitch.errors**2)),
-        1000 * bends.mean(),
-        max(at.warp.stretches.max() for at in stitch.placements),
-    )
+    stretch = np.mean([far_stretch(at, stitch.ties.points[:, at.index]) for at in stitch.placements])
+    return 1000 * np.sqrt(np.mean(stitch.errors**2)), 1000 * bends.mean(), np.expm1(stretch)
 
 
 def pairs(options, work):
@@ -101,7 +105,7 @@ def pairs(options, work):
                 "median cut": f"{np.nanmedian(cuts):.0%}",
                 "cut by 30 %": (cuts >= 0.3).sum(),
                 "bend of lines": f"{np.nanmean(table[:, 1]):.2f}",
-                "most stretch": f"{np.nanmean(table[:, 2]):.3f}",
+                "far side's stretch": f"{np.nanmean(table[:, 2]):.1%}",
                 "less than homography": (eases > 1e-3).sum(),
             })  # fmt: skip
         print_table(rows)
@@ -126,7 +130,7 @@ def two_megapixels(options, work):
             times.append(np.diff([*clock, time.process_time()]))
         row = {"2 megapixels": f"`{warp}`", "CPU s: the warp, the whole mosaic": listed(np.median(times, axis=0))}
         if warp != "spherical":
-            row["most stretch after a turn of 36 degrees"] = f"{pair_figures(linked_of(turned, work), warp)[2]:.2f}"
+            row["far stretch after a turn of 36 degrees"] = f"{pair_figures(linked_of(turned, work), warp)[2]:.0%}"
         rows.append(row)
     print_table(rows)
 
@@ -148,10 +152,11 @@ def cars(options, work):
             aerloom.mosaic(flight.folder, work / "cars.tif", seam=seam, geojson=True, overwrite=True)
             shares = np.array(car_sightings(work / "cars.seams.geojson", flight.truth))
             counts.append([((shares > 0) & (shares < 1)).any(axis=1).sum(), ((shares > 0).sum(axis=1) > 1).sum()])
-    print_table([
-        {"seam": f"`{seam}`", "cut, doubled": listed(np.sum(counts, axis=0), 0), "flights without either": sum(not any(each) for each in counts)}
-        for seam, counts in faults.items()
-    ])  # fmt: skip
+    for seam, counts in faults.items():
+        clean = sum(not any(each) for each in counts)
+        print(
+            f"--seam {seam}: cars cut, doubled: {listed(np.sum(counts, axis=0), 0)}; {clean} flights have neither"
+        )
 
 
 def main():

@@ -32,7 +32,6 @@ from aerloom.matching.keypoints import Finder
 from aerloom.mosaicking.captures import Capture
 from aerloom.mosaicking.footage import Footage
 from aerloom.mosaicking.key_frames import Frame, KeyFrameChooser
-from aerloom.mosaicking.methods import SURFACE
 from aerloom.mosaicking.pipeline import make_mosaic
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.record import STATUSES, Mosaic
@@ -76,7 +75,7 @@ class LiveMosaic:
     ) -> None:
         self._output, self._options, self._workers = (
             Path(output),
-            Options(overwrite=overwrite, warp=SURFACE, **options),
+            Options(overwrite=overwrite, **options),
             workers,
         )
         check_alone(self._output, self._options)

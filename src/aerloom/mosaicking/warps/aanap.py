@@ -18,7 +18,7 @@ from aerloom.mosaicking.warps.bending import bend, ends_by_photo
 from aerloom.mosaicking.warps.block import Block
 
 FREEDOM = 5
-SIMILAR_FROM = 0.6  # the distance from the overlap, in lengths of the frame
+SIMILAR_FROM = 0.15  # the distance from the overlap, in lengths of the frame
 
 
 def fit_aanap(block: Block) -> list[MeshWarp]:
@@ -45,6 +45,8 @@ def _natural(warp: MeshWarp, points: Array) -> MeshWarp:
     weights /= weights.sum(axis=1, keepdims=True)
     linear = offsets.real * across + offsets.imag * down
     similar = offsets * fit_similarity(vertices[overlap], places[overlap])[0]
-    shares = np.minimum(abs(offsets).min(axis=1, keepdims=True) / SIMILAR_FROM, 1)
+    # The slopes go over evenly, so this is the similarity's mean share on the way out.
+    distances = abs(offsets).min(axis=1, keepdims=True) / SIMILAR_FROM
+    shares = np.where(distances < 1, distances / 2, 1 - 1 / (2 * distances))
     places[outside] = (weights * (places[anchors] + linear + shares * (similar - linear))).sum(axis=1)
     return MeshWarp.through(mesh, np.dstack([places.real, places.imag]))
