@@ -21,6 +21,7 @@ from aerloom.mosaicking.telemetry import read_telemetry
 from aerloom.mosaicking.ties import held_out, ties_of, without
 from aerloom.mosaicking.warps.mesh import lines_in
 from aerloom.runtime.workers import one_worker
+from aerloom.simulation.landscape import grain_noise
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -134,6 +135,20 @@ def test_a_panorama_is_recognised_unless_cameras_were_asked_for(make_map, refusa
     result = make_map(panorama.folder)
     assert (result.record["methods"]["warp"], result.record["counts"]["matched"]) == ("spherical", 8)
     assert "one spot" in result.summary() and "no CRS" in result.summary()
+
+
+def test_a_circle_of_level_views_without_tags_is_not_taken_for_a_flight(tmp_path):
+    scene = grain_noise((480, 2048), np.random.default_rng(0))
+    across, down = np.meshgrid(np.arange(400, dtype=np.float32) - 199.5, np.arange(300, dtype=np.float32) - 149.5)
+    photos = [tmp_path / f"{number}.jpg" for number in range(9)]
+    for number, path in enumerate(photos):
+        angles = np.arctan2(across, 320) + number * 2 * np.pi / 9, np.arctan2(down, np.hypot(across, 320))
+        x, y = np.multiply(angles, scene.shape[1] / (2 * np.pi), dtype=np.float32)
+        Image.fromarray(cv2.remap(scene, x, y + 240, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)).save(
+            path, quality=95
+        )
+    record = aerloom.mosaic(photos, tmp_path / "map.tif").record
+    assert (record["methods"]["warp"], record["counts"]["matched"]) == ("spherical", 9)
 
 
 @pytest.fixture

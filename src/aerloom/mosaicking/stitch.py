@@ -31,9 +31,17 @@ from aerloom.mosaicking.warps.block import Block
 from aerloom.runtime.workers import Workers
 
 FEWEST_TIES, FEWEST_CHECKS = 10, 6  # of a pair, and in all
-# Median errors of the held-out ties, in lengths of the frame. A warp that nobody asked for has to do better.
-WORST_ERROR, WORST_UNASKED_ERROR = 0.01, 0.003
-MOST_STRETCH, APART = 8.0, 0.03
+APART = 0.03  # in lengths of the frame
+
+
+@dataclass(frozen=True)
+class Limits:
+    error: float  # the held-out ties' median, in lengths of the frame
+    stretch: float
+    placed: float  # the share of the linked photos
+
+
+ASKED, UNASKED = Limits(0.01, 8, 0.5), Limits(0.003, 4, 0.8)  # a warp that nobody asked for has to do better
 
 
 @dataclass(frozen=True)
@@ -81,21 +89,19 @@ def stitch_photos(
         for index, fitted, blur in zip(photos.tolist(), WARPS[warp](block), blurs.tolist(), strict=True)
     ]
 
-    worst = WORST_UNASKED_ERROR if camera_fault else WORST_ERROR
-    faults = _faults(placements, every, count, worst)
+    limits = UNASKED if camera_fault else ASKED
+    faults = _faults(placements, every, count, limits)
     placements = [placement for placement in placements if placement.index not in faults]
     errors = transfer_errors(placements, held, count)
     errors = errors[np.isfinite(errors)]
-    if len(placements) < max(2, (count if camera_fault else len(photos)) / 2):
+    if len(placements) < max(2, limits.placed * len(photos), count / 2 * bool(camera_fault)):
         most = Counter(faults.values()).most_common(1)
         raise _unfit(
-            warp,
-            f"only {len(placements)} of {count} photos fit"
-            + "".join(f", and of the others {why}" for why, _ in most),
+            warp, f"it places only {len(placements)} of {count} photos" + "".join(f" ({why})" for why, _ in most)
         )
     if len(errors) < FEWEST_CHECKS:
         raise _unfit(warp, "the photos share too few points to check it")
-    if (error := np.median(errors)) > worst:
+    if (error := np.median(errors)) > limits.error:
         raise _unfit(warp, f"it misses the tie points that were held out by {error:.1%} of a photo's side")
     has_company = np.bincount(groups)[groups] > 1
     faults |= {
@@ -123,17 +129,19 @@ def _rough(linked: Linked) -> Array:
     return np.array(list(map(similarity_matrix, factors, layout.centres @ [1, -1j] / unit)))
 
 
-def _faults(placements: list[Warped], ties: Matches, count: int, worst: float) -> dict[int, str]:
+def _faults(placements: list[Warped], ties: Matches, count: int, limits: Limits) -> dict[int, str]:
     faults = {
-        at.index: "the plane would stretch or fold it" for at in placements if not at.warp.stretch < MOST_STRETCH
+        at.index: "too stretched or folded on the plane"
+        for at in placements
+        if not at.warp.stretch < limits.stretch
     }
     errors = transfer_errors([at for at in placements if at.index not in faults], ties, count).repeat(2)
     rows = rows_by_photo(ties.cameras.ravel(), count)
     for placement in placements:
         known = errors[rows[placement.index]]
         known = known[np.isfinite(known)]
-        if not (len(known) and np.median(known) < 2 * worst):
-            faults.setdefault(placement.index, "its tie points do not meet")
+        if not (len(known) and np.median(known) < 2 * limits.error):
+            faults.setdefault(placement.index, "the tie points do not meet")
     return faults
 
 

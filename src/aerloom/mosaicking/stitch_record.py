@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aerloom.mosaicking.stitch import WORST_UNASKED_ERROR, Stitch
+from aerloom.mosaicking.stitch import UNASKED, Stitch
 from aerloom.mosaicking.survey_record import LOCATED
 from aerloom.reporting.records import Record, spread_of
 
@@ -33,7 +33,7 @@ def stitch_warnings(stitch: Stitch) -> list[str]:
         else "the photos were joined by"
     )
     warnings = [f"{cause} the {stitch.warp} warp, and the map is in pixels only, with no CRS, scale or north."]
-    if (error := np.median(stitch.errors)) > WORST_UNASKED_ERROR:
+    if (error := np.median(stitch.errors)) > UNASKED.error:
         warnings.append(f"the warp fits only to {error * _side_px(stitch):.0f} px; expect steps at seams.")
     for pair in stitch.apart[:1]:
         first, second = (stitch.linked.shots[index].photo.path.name for index in pair)

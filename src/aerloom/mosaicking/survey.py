@@ -60,7 +60,7 @@ def survey_flight(
     linked: Linked, control: Control | None, is_leader: bool, dense: bool, workers: Workers
 ) -> Survey:
     shots, telemetry, layout = linked.shots, linked.telemetry, linked.layout
-    require_links(layout)
+    require_links(layout, telemetry)
     poses = solve_poses(shots, telemetry, layout, control, workers)
     verdict = judge(poses, telemetry, layout)
     ground = fit_ground(shots, poses, verdict.groups, dense, workers)

@@ -11,6 +11,7 @@ from aerloom.geometry.robust import fit_similarity_robustly, sigma_of
 from aerloom.geometry.rotations import tilt_deg
 from aerloom.mosaicking.control import FEWEST_POINTS, Hold
 from aerloom.mosaicking.layout import Layout
+from aerloom.mosaicking.links import SURE_MATCHES, strengths_of
 from aerloom.mosaicking.poses import Poses
 from aerloom.mosaicking.telemetry import ORDINARY_GPS_M, Telemetry
 
@@ -24,10 +25,11 @@ WORST_GPS_SIGMA = 0.7  # as a share of the group's radius
 TELLING_GROUP = 6
 MIRROR_MARGIN = 0.25
 SHORTEST_FOCAL = 0.2  # 136 degrees across; a panorama can be fitted as a flight with a far wider lens
+MOST_MISFITS = 0.08  # of the links
 SAME_WAY = 0.3  # radians
 TOO_LOW = "taken near the ground, at take-off or landing"
 NO_MODEL = "no camera model fits the matches; fisheye, stitched or warped photos cannot be used"
-NO_RIGID_GROUND = "its matches do not fit any camera; the ground must be still and rigid"
+NO_RIGID_GROUND = "the matches fit no cameras above one ground; it must be still, and seen from above"
 ONE_SPOT = "The photos were all taken from one spot; fly across the area to map it."
 LOOKS_ASIDE = "Most photos look towards the horizon; a map needs the camera to point down."
 NOT_LINKED = "it matches only photos that have no link to the rest; fly with more overlap"
@@ -55,13 +57,13 @@ def no_match(count: int) -> AlignmentError:
     )
 
 
-def require_links(layout: Layout) -> None:
-    if not layout.links:
-        raise (
-            NoCameraError(f"The map cannot be trusted: {NO_RIGID_GROUND}.")
-            if layout.dropped
-            else no_match(len(layout.groups))
-        )
+def require_links(layout: Layout, telemetry: Telemetry) -> None:
+    if not (layout.links or layout.dropped):
+        raise no_match(len(layout.groups))
+    # Sure matches that fit no layout show that the photos lie on no ground. Without GPS, nothing else would.
+    misfits = 0 if telemetry.has_fix.any() else np.count_nonzero(strengths_of(layout.dropped) >= SURE_MATCHES)
+    if not layout.links or misfits > MOST_MISFITS * len(layout.links):
+        raise NoCameraError(f"The map cannot be trusted: {NO_RIGID_GROUND}.")
     if np.isnan(layout.heights).all():
         raise AlignmentError(
             "The photos that match do not have different GPS positions, so the map has no scale; "
@@ -206,7 +208,8 @@ def _judge_by_gps(poses: Poses, members: Array, misses: Array, usual_sigma_m: fl
     if sigma_m > min(WORST_SCALE_SIGMA * leverage_m, WORST_GPS_SIGMA * radius_m):
         return scale_sigma, (
             f"the GPS is off by about {sigma_m:.1f} m, too much to place {len(members)} photos that lie within "
-            f"{2 * radius_m:.0f} m; check the photos' positions and that they look down, or fly a larger area"
+            f"{2 * radius_m:.0f} m; check the photos' positions and that they look down, fly a larger area, "
+            "or join them in pixels with --warp elastic"
         )
     return scale_sigma, None
 
