@@ -81,7 +81,7 @@ def pair_figures(linked, warp):
     stitch = stitch_photos(linked, warp, None, None, one_worker())
     bends = np.concatenate([line_bend(placement) for placement in stitch.placements])
     stretch = np.mean([far_stretch(at, stitch.ties.points[:, at.index]) for at in stitch.placements])
-    return 1000 * np.sqrt(np.mean(stitch.errors**2)), 1000 * bends.mean(), np.expm1(stretch)
+    return 1000 * np.sqrt(np.mean(stitch.check.errors**2)), 1000 * bends.mean(), np.expm1(stretch)
 
 
 def pairs(options, work):

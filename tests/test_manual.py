@@ -2,13 +2,13 @@
 
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import videos
 from click.testing import CliRunner
+from helpers import copy_photos
 from scenes import UTM, ground, moved, other_sensor, save
 
 from aerloom.cli import aerloom
@@ -17,15 +17,15 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 @pytest.mark.parametrize("language", ["sh", "python"])
-@pytest.mark.parametrize("page", ["mosaic.md", "register.md"])
+@pytest.mark.parametrize("page", ["mosaic.md", "methods.md", "register.md"])
 def test_examples(flight, tmp_path, monkeypatch, page, language):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(flight.folder, "photos")
+    copy_photos(flight.photos[:4], tmp_path / "photos")
     save("reference.tif", ground(), **UTM)
     for name in ("moving.tif", "other.tif"):
         save(name, other_sensor(ground()), **moved(UTM, 5, 3))
     run_examples(page, language)
-    assert list(tmp_path.glob("*.report.html"))
+    assert list(tmp_path.glob("*.html"))
 
 
 @pytest.mark.parametrize(

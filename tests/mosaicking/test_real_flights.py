@@ -7,6 +7,8 @@ import sys
 import pytest
 from helpers import SHARED
 
+from aerloom import AlignmentError
+
 pytestmark = pytest.mark.skipif(
     not (SHARED / "data/flights").is_dir(), reason="the real flights are not in ../shared"
 )
@@ -46,8 +48,8 @@ def test_real_flight(make_map, folder, checkpoints, gsd, count, most):
     assert 0.8 <= score["brightness"][0] <= score["brightness"][1] <= 1.25
 
 
-@pytest.mark.parametrize("name", ["uav_building4", "uav_truck4_1"])
-def test_a_video_with_the_horizon_in_view_is_no_map_of_the_ground(make_map, name):
-    result = make_map(SHARED / "data/sequences" / name / "video.mp4")
+def test_a_video_with_the_horizon_in_view_is_no_map_of_the_ground(make_map, refusal):
+    assert "horizon" in refusal(AlignmentError, SHARED / "data/sequences/uav_truck4_1/video.mp4")  # too stretched
+    result = make_map(SHARED / "data/sequences/uav_building4/video.mp4")
     assert result.record["methods"]["warp"] == "elastic"
     assert "horizon" in result.summary()

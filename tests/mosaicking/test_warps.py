@@ -55,7 +55,7 @@ def panorama(tmp_path_factory):
 
 @pytest.mark.parametrize("warp", ["apap", "aanap", "elastic", "mesh"])
 def test_bending_takes_up_parallax(parallax, warp):
-    plain, bent = (np.sqrt(np.mean(fitted(parallax, name).errors ** 2)) for name in ("homography", warp))
+    plain, bent = (np.sqrt(np.mean(fitted(parallax, name).check.errors ** 2)) for name in ("homography", warp))
     assert bent < 0.7 * plain
 
 
@@ -94,7 +94,7 @@ def test_the_far_side_is_stretched_less_than_by_a_homography(simulate, tmp_path,
     plain, kept = fitted(linked, "homography"), fitted(linked, warp)
     for before, after in zip(plain.placements, kept.placements, strict=True):
         assert after.warp.stretches.max() < 0.8 * before.warp.stretches.max()
-    assert np.median(kept.errors) < 0.001
+    assert np.median(kept.check.errors) < 0.001
 
 
 def test_ties_that_are_held_out_reach_no_fit(flight):

@@ -6,7 +6,7 @@ import numpy as np
 
 from aerloom.errors import AlignmentError, InputError, as_clause
 from aerloom.mosaicking.captures import Batch
-from aerloom.mosaicking.linked import link, see
+from aerloom.mosaicking.linked import Linked, link, see
 from aerloom.mosaicking.methods import SPHERICAL, SURFACE
 from aerloom.mosaicking.pairing import following
 from aerloom.mosaicking.request import Request
@@ -44,20 +44,21 @@ def solve(batch: Batch, request: Request, leader: Solution | None, workers: Work
             raise
         if telemetry.has_fix.any():
             linked = link(seen, telemetry.without_fixes(), methods, workers)
-        stitches = []
-        for warp in warps:
-            with suppress(AlignmentError):
-                stitches.append(
-                    stitch_photos(
-                        linked, warp, None, as_clause(fault).partition(";")[0].rpartition(": ")[2], workers
-                    )
-                )
-        if not stitches:
-            raise
-        return min(
-            stitches,
-            key=lambda stitch: (-len(stitch.placements), FALLBACKS[stitch.warp] * np.median(stitch.errors)),
-        )
+        if stitch := _best_fallback(linked, warps, fault, workers):
+            return stitch
+        raise
+
+
+def _best_fallback(linked: Linked, warps: list[str], fault: AlignmentError, workers: Workers) -> Stitch | None:
+    cause, stitches = as_clause(fault).partition(";")[0].rpartition(": ")[2], []
+    for warp in warps:
+        with suppress(AlignmentError):
+            stitches.append(stitch_photos(linked, warp, None, cause, workers))
+    return min(
+        stitches,
+        key=lambda stitch: (-len(stitch.placements), FALLBACKS[stitch.warp] * np.median(stitch.check.errors)),
+        default=None,
+    )
 
 
 def _fallbacks(error: AlignmentError, telemetry: Telemetry) -> tuple[list[str], AlignmentError]:

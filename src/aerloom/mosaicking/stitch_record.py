@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from aerloom.mosaicking.stitch import UNASKED, Stitch
+from aerloom.mosaicking.stitch import Stitch
+from aerloom.mosaicking.stitch_verdict import UNASKED
 from aerloom.mosaicking.survey_record import LOCATED
 from aerloom.reporting.records import Record, spread_of
 
@@ -10,7 +11,7 @@ from aerloom.reporting.records import Record, spread_of
 def stitch_facts(stitch: Stitch) -> Record:
     accuracy = {
         "tie_points": len(stitch.ties.keys),
-        "held_out_error_px": spread_of(stitch.errors * _side_px(stitch)),
+        "held_out_error_px": spread_of(stitch.check.errors * _side_px(stitch)),
     }
     return {
         "accuracy": accuracy,
@@ -33,12 +34,12 @@ def stitch_warnings(stitch: Stitch) -> list[str]:
         else "the photos were joined by"
     )
     warnings = [f"{cause} the {stitch.warp} warp, and the map is in pixels only, with no CRS, scale or north."]
-    if (error := np.median(stitch.errors)) > UNASKED.error:
+    if (error := np.median(stitch.check.errors)) > UNASKED.error:
         warnings.append(f"the warp fits only to {error * _side_px(stitch):.0f} px; expect steps at seams.")
-    for pair in stitch.apart[:1]:
-        first, second = (stitch.linked.shots[index].photo.path.name for index in pair)
+    if apart := stitch.check.apart:
+        first, second = (stitch.linked.shots[index].photo.path.name for index in apart[0])
         warnings.append(
-            f"{len(stitch.apart)} of the pairs of photos match but lie apart in the map, first {first} and {second}; "
+            f"{len(apart)} of the pairs of photos match but lie apart in the map, first {first} and {second}; "
             "either the scene repeats itself, or the map shows something twice."
         )
     return warnings
