@@ -64,7 +64,7 @@ def adjust(
             break
         bundle, errors = moved, moved_errors
         # Along a curved valley, as that of an unknown focal length and the height, it could crawl for ever.
-        crawled = crawled + 1 if gain < 1e-3 * cost else 0
+        crawled = crawled + 1 if gain < (5e-3 if damping > 1e-6 else 1e-3) * cost else 0
         if (gain < 2e-3 * cost and damping < 1e-6) or crawled == MOST_CRAWLS:
             break
         damping = max(damping / 30, 1e-12)
