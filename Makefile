@@ -1,18 +1,22 @@
 PYTHON ?= python3
+TORCH ?= torch
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint peers
+.PHONY: demo test test-slow test-training lint peers
 
 demo: .venv/installed
 	$(BIN)/aerloom demo --overwrite
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow"
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow and not training"
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m slow
 
-lint: .venv/installed-dev
+test-training: .venv/installed-train
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m training
+
+lint: .venv/installed-train
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -29,4 +33,9 @@ peers:
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+# TORCH may name a release, such as one that is built for the CPU alone.
+.venv/installed-train: .venv/installed-dev
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[train]"
 	touch $@

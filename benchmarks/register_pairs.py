@@ -4,13 +4,14 @@ import argparse
 import json
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from measuring import print_table, timed
 
 import aerloom
-from aerloom.registration.methods import METHODS
+from aerloom.registration.methods import NAMES
 
 HERE = Path(__file__).parent
 # Sets in which two pairs never show one place. In the others, strangers come from another set.
@@ -34,7 +35,7 @@ def row(name, printed):
 def methods(manifest, options):
     scorer = options.shared / "tools/score_register.py"
     commands = {
-        f"`{name}`": [sys.executable, scorer, manifest, f"method={name}"] for name in options.methods or METHODS
+        f"`{name}`": [sys.executable, scorer, manifest, f"method={name}"] for name in options.methods or NAMES
     }
     for peer in ("sift", "simpleitk") if options.peers else ():
         commands[f"peer: {peer}"] = [options.peers, HERE / "peers/register_peers.py", scorer, manifest, peer]
@@ -43,9 +44,9 @@ def methods(manifest, options):
         print_table([row(name, run.result().printed) for name, run in zip(commands, runs, strict=True)])
 
 
-def accepted(paths):
+def accepted(method, paths):
     try:
-        return paths, aerloom.register(*paths).quality
+        return paths, aerloom.register(*paths, method=method).quality
     except aerloom.AlignmentError:
         return None
 
@@ -63,7 +64,9 @@ def strangers(manifest, pairs, options):
     ]
     with ProcessPoolExecutor(options.jobs) as pool:
         paths = [(manifest.parent / a["reference"], manifest.parent / b["moving"]) for a, b in drawn]
-        answers = list(filter(None, pool.map(accepted, paths, chunksize=10)))
+        answers = list(
+            filter(None, pool.map(partial(accepted, (options.methods or NAMES)[0]), paths, chunksize=10))
+        )
     print(f"{len(answers)} of {len(drawn)} pairs of different places were accepted.", *answers, sep="\n")
 
 

@@ -67,6 +67,18 @@ def save(path, pixels, **profile):
     return path
 
 
+def save_pairs(folder, count=4, side=160, sensors=("optical", "thermal")):
+    """Write aligned pairs as `aerloom train` takes them."""
+    for sensor in sensors:
+        (folder / sensor).mkdir(parents=True)
+    for number in range(count):
+        picture = ground(10 + number)[:side, :side]
+        other = cv2.normalize(other_sensor(picture), None, 30, 250, cv2.NORM_MINMAX, cv2.CV_8U)
+        for sensor, pixels in zip(sensors, (picture, other), strict=True):
+            cv2.imwrite(str(folder / sensor / f"{number}.png"), pixels)
+    return folder
+
+
 def moved(place, right=0, down=0, coarser=1):
     a, _, c, _, e, f = list(place["transform"])[:6]
     return place | {"transform": rasterio.Affine(a * coarser, 0, c + a * right, 0, e * coarser, f + e * down)}

@@ -11,8 +11,9 @@ LAYERS = [
     ["simulation", "following", "livemap"],
     ["mosaicking", "landing"],
     ["registration", "tracking"],
+    ["training"],
     ["rendering", "reporting", "matching"],
-    ["formats"],
+    ["networks", "formats"],
     ["runtime", "geometry"],
 ]
 DEPTH = {package: depth for depth, row in enumerate(LAYERS) for package in row}

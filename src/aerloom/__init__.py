@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from aerloom.registration.evaluation import evaluate_image, evaluate_pair
     from aerloom.registration.pipeline import register
     from aerloom.registration.result import Registration
+    from aerloom.registration.translating import translate
     from aerloom.reporting import metrics
     from aerloom.reporting.box_scores import evaluate_boxes
     from aerloom.simulation.demo import demo
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from aerloom.simulation.landings import simulate_landing
     from aerloom.simulation.video import simulate_video
     from aerloom.tracking.tracker import Tracker
+    from aerloom.training.pipeline import Training, train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -47,6 +49,7 @@ __all__ = [
     "Registration",
     "Track",
     "Tracker",
+    "Training",
     "calibrate",
     "compare",
     "demo",
@@ -66,6 +69,8 @@ __all__ = [
     "simulate_landing",
     "simulate_video",
     "track",
+    "train",
+    "translate",
 ]
 
 # Loaded on first use, so that `aerloom --help` does not wait for NumPy and OpenCV.
@@ -88,6 +93,9 @@ _HOMES = {
     "Track": "aerloom.following.pipeline",
     "track": "aerloom.following.pipeline",
     "Tracker": "aerloom.tracking.tracker",
+    "Training": "aerloom.training.pipeline",
+    "train": "aerloom.training.pipeline",
+    "translate": "aerloom.registration.translating",
     "find_pad": "aerloom.landing.finding",
     "PadTracker": "aerloom.landing.pad_tracker",
     "Lander": "aerloom.landing.lander",

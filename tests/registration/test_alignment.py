@@ -12,7 +12,7 @@ from scenes import error_px, ground, other_sensor, turned, warped
 
 import aerloom
 from aerloom import AlignmentError, InputError
-from aerloom.registration.methods import METHODS
+from aerloom.registration.methods import CLASSICAL
 
 
 @pytest.mark.parametrize(("degrees", "scale"), [(0, 1), (37, 1), (180, 1), (-104, 0.42), (230, 2.4), (75, 1.5)])
@@ -41,7 +41,7 @@ def test_a_small_image_inside_a_large_one(small_is_reference):
     assert found == pytest.approx([700, 260], abs=0.3)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CLASSICAL)
 def test_every_method_aligns_and_refuses(method):
     alike = method in ("sift", "phase-correlation")
     matrix, sensed = (

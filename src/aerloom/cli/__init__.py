@@ -20,6 +20,8 @@ from aerloom.cli.mosaic import mosaic
 from aerloom.cli.register import apply, register
 from aerloom.cli.simulate import simulate
 from aerloom.cli.track import track
+from aerloom.cli.train import train
+from aerloom.cli.translate import translate
 
 
 class _Jobs(click.Group):
@@ -33,7 +35,22 @@ class _Jobs(click.Group):
 
 @click.group(
     cls=_Jobs,
-    commands=[apply, calibrate, compare, demo, evaluate, land, live, mosaic, pad, register, simulate, track],
+    commands=[
+        apply,
+        calibrate,
+        compare,
+        demo,
+        evaluate,
+        land,
+        live,
+        mosaic,
+        pad,
+        register,
+        simulate,
+        track,
+        train,
+        translate,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="aerloom")

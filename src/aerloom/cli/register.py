@@ -46,8 +46,10 @@ def _output_options(command: Callable[..., None]) -> Callable[..., None]:
     "--method",
     default="auto",
     metavar="NAME",
-    help="auto, orientation, mind, cfog, hopc, rift, mutual-information, phase-correlation or sift.",
+    help="auto, orientation, mind, cfog, hopc, rift, mutual-information, phase-correlation or sift; or the learned "
+    "siamese, translate, self-learning, pretrained or style.",
 )
+@click.option("--weights", metavar="FILE", help="A model from `aerloom train`, or a backbone's name or folder.")
 @click.option(
     "--transform",
     default="auto",

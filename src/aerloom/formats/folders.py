@@ -18,7 +18,7 @@ def find_images(inputs: Sequence[Path]) -> dict[Path, str]:
     for given in inputs:
         path = Path(os.path.abspath(given))  # noqa: PTH100 - resolve() would rename links after their targets
         if path.is_dir():
-            found.update(_below(path, PHOTO_SUFFIXES | UNREADABLE_SUFFIXES))
+            found.update(files_below(path, PHOTO_SUFFIXES | UNREADABLE_SUFFIXES))
         elif path.is_file():
             found.add(path)
         else:
@@ -31,11 +31,11 @@ def find_images(inputs: Sequence[Path]) -> dict[Path, str]:
 
 
 def find_videos(path: Path) -> list[Path]:
-    found = _below(path, VIDEO_SUFFIXES) if path.is_dir() else [path] * (path.suffix.lower() in VIDEO_SUFFIXES)
+    found = files_below(path, VIDEO_SUFFIXES) if path.is_dir() else [path] * (path.suffix.lower() in VIDEO_SUFFIXES)
     return sorted(video.absolute() for video in found)
 
 
-def _below(root: Path, suffixes: set[str]) -> Iterator[Path]:
+def files_below(root: Path, suffixes: set[str]) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         if Path(error.filename).name not in ("lost+found", "System Volume Information"):
             raise InputError(f"The folder {error.filename} cannot be read: {error.strerror}.") from error

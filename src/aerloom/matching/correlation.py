@@ -47,25 +47,36 @@ class Tiling:
 Scorer = Callable[[Array, Array, Tiling], Array]
 
 
+@dataclass(frozen=True)
+class Weighing:
+    """A scorer whose surfaces are as tall as they deserve to be believed. Those of the others count alike."""
+
+    score: Scorer
+
+    def __call__(self, first: Array, second: Array, tiling: Tiling) -> Array:
+        return self.score(first, second, tiling)
+
+
 def correlating(describe: Callable[[Array], Array]) -> Scorer:
     """Return the scorer that correlates a dense descriptor."""
+    return lambda first, second, tiling: correlated(describe(first), describe(second), tiling)
 
-    def score(first: Array, second: Array, tiling: Tiling) -> Array:
-        ours, theirs, size = _paired(describe(first)), _paired(describe(second)), tiling.size
-        tiles = _cut(ours, tiling.corners, tiling.side)
-        # Centred on the known pixels alone; otherwise the outline of a gap would be structure too.
-        known = (tiles[..., :1] != 0).astype(np.float32)
-        sums = np.ones(tiling.side**2, tiles.dtype) @ tiles.reshape(len(tiles), -1, tiles.shape[3])
-        tiles -= known * (sums / (known.sum(axis=(1, 2)) + 1e-6))[:, None, None]
-        # One axis at a time, so that the rows of padding cost nothing, nor the shifts that are not kept.
-        products = fft.fft(fft.fft(tiles, size, axis=2), size, axis=1, overwrite_x=True)
-        np.conjugate(products, out=products)
-        around = _cut(theirs, tiling.corners - tiling.reach, tiling.side + 2 * tiling.reach)
-        products *= fft.fft2(around, (size, size), axes=(1, 2), overwrite_x=True)
-        total = reduce(np.add, np.moveaxis(products, 3, 0))
-        return fft.ifft(fft.ifft(total, axis=1, overwrite_x=True)[:, : tiling.kept])[..., : tiling.kept].real
 
-    return score
+def correlated(first: Array, second: Array, tiling: Tiling) -> Array:
+    """Score two images' descriptors."""
+    ours, theirs, size = _paired(first), _paired(second), tiling.size
+    tiles = _cut(ours, tiling.corners, tiling.side)
+    # Centred on the known pixels alone; otherwise the outline of a gap would be structure too.
+    known = (tiles[..., :1] != 0).astype(np.float32)
+    sums = np.ones(tiling.side**2, tiles.dtype) @ tiles.reshape(len(tiles), -1, tiles.shape[3])
+    tiles -= known * (sums / (known.sum(axis=(1, 2)) + 1e-6))[:, None, None]
+    # One axis at a time, so that the rows of padding cost nothing, nor the shifts that are not kept.
+    products = fft.fft(fft.fft(tiles, size, axis=2), size, axis=1, overwrite_x=True)
+    np.conjugate(products, out=products)
+    around = _cut(theirs, tiling.corners - tiling.reach, tiling.side + 2 * tiling.reach)
+    products *= fft.fft2(around, (size, size), axes=(1, 2), overwrite_x=True)
+    total = reduce(np.add, np.moveaxis(products, 3, 0))
+    return fft.ifft(fft.ifft(total, axis=1, overwrite_x=True)[:, : tiling.kept])[..., : tiling.kept].real
 
 
 def _paired(channels: Array) -> Array:

@@ -17,6 +17,18 @@ NARROWEST_SPREAD = 0.005
 MOST_ZOOM, MOST_SKEW = 4.5, 2.5
 
 Estimator = Callable[[Array, Array, float], Array | None]  # takes the matches, the clearest first, and a tolerance
+Matcher = Callable[[Array], tuple[Array, Array]]  # knows one grey image; gives (n, 2) pixels of it and of another
+
+
+def keypoint_matcher(find: Callable[[Array], Keypoints], ratio: float, first: Array) -> Matcher:
+    ours = find(first)
+
+    def match(second: Array) -> tuple[Array, Array]:
+        theirs = find(second)
+        keys = match_keypoints(ours, theirs, ratio)
+        return ours.points[keys[:, 0]], theirs.points[keys[:, 1]]
+
+    return match
 
 
 def match_keypoints(first: Keypoints, second: Keypoints, ratio: float = DISTANCE_RATIO) -> Array:

@@ -20,10 +20,10 @@ from aerloom.geometry.robust import cauchy_weights, weighted_median
 from aerloom.geometry.sampling import sample
 from aerloom.geometry.windows import Window
 from aerloom.matching.keypoints import to_grey
+from aerloom.matching.picture import Picture
 from aerloom.mosaicking.captures import Capture
 from aerloom.registration.consensus import TURN_AND_ZOOM, best_correction
-from aerloom.registration.methods import AUTO, METHODS
-from aerloom.registration.picture import Picture
+from aerloom.registration.methods import CLASSICAL, PLAIN
 from aerloom.registration.pipeline import register
 from aerloom.registration.probing import Pair
 from aerloom.registration.ties import Ties, find_ties
@@ -126,7 +126,7 @@ def _rough_warp(pairs: list[Pair], lead: Photo, file: Photo) -> Warp:
     nodes = _nodes(lead)
     for pair in pairs:
         with suppress(AlignmentError, InputError):
-            moved = register(pair.reference.levels[0], pair.moving.levels[0]).to_moving(nodes)
+            moved = register(pair.reference.levels[0], pair.moving.levels[0], method=PLAIN).to_moving(nodes)
             if np.abs(moved * lead.width / file.width - nodes).max() < WIDEST_SHIFT * lead.width:
                 return _located(nodes, moved)
     raise AlignmentError(
@@ -139,7 +139,7 @@ def _measure(pair: Pair, warp: Warp, side_px: int) -> Ties | None:
     if not (overlap := pair.overlap(warp)):
         return None
     step = max(round(max(pair.reference.window.shape) / side_px), overlap.finest_step)
-    probe = pair.probe(warp, overlap, METHODS[AUTO].scorer, step, TILE_PX, REACH_PX)
+    probe = pair.probe(warp, overlap, CLASSICAL[PLAIN].scorer, step, TILE_PX, REACH_PX)
     evidence, correction = best_correction(probe, [TURN_AND_ZOOM])
     ties = find_ties(probe, warp, correction, 3.0) if evidence > LEAST_EVIDENCE else None
     return ties if ties and ties.clear.any() else None

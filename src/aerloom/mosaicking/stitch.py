@@ -16,11 +16,10 @@ from aerloom.mosaicking.stitch_verdict import ASKED, UNASKED, Check, check_warp,
 from aerloom.mosaicking.ties import (
     held_out,
     of_strong_pairs,
-    rows_by_photo,
     ties_of,
     untouched_by,
 )
-from aerloom.mosaicking.tracks import Matches
+from aerloom.mosaicking.tracks import Matches, rows_by_photo
 from aerloom.mosaicking.verdict import NOT_LINKED, no_match
 from aerloom.mosaicking.warped import Warped
 from aerloom.mosaicking.warps.block import Block

@@ -8,8 +8,8 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.errors import AlignmentError
 from aerloom.mosaicking.methods import SPHERICAL
-from aerloom.mosaicking.ties import SURE_TIES, of_strong_pairs, pair_numbers, rows_by_photo, transfer_errors
-from aerloom.mosaicking.tracks import Matches
+from aerloom.mosaicking.ties import SURE_TIES, of_strong_pairs, pair_numbers, transfer_errors
+from aerloom.mosaicking.tracks import Matches, rows_by_photo
 from aerloom.mosaicking.warped import Warped
 
 FEWEST_CHECKS = 6

@@ -8,19 +8,17 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from aerloom.arrays import Array
-from aerloom.geometry.graphs import components
 from aerloom.geometry.transforms import transformed
 from aerloom.matching.estimators.usac import on_epipolar_lines
 from aerloom.mosaicking.links import Link
 from aerloom.mosaicking.placement import Placed
-from aerloom.mosaicking.tracks import Matches
+from aerloom.mosaicking.tracks import Matches, rows_by_photo
 
 NEIGHBOURS, AGREEING = 10, 4
 TOLERANCE, MOST_PARALLAX = 0.006, 0.1  # in lengths of the frame
 FEWEST_FOR_DEPTH = 30
 SURE_TIES = 40  # a pair with fewer may be a false one
 HELD_OUT_SHARE = 0.2
-MOST_KEYS = 2**20
 
 
 def coherent(link: Link) -> Array:
@@ -54,14 +52,13 @@ def of_strong_pairs(ties: Matches, fewest: int) -> Matches:
 def held_out(ties: Matches) -> Matches:
     """Choose a fifth of the spots, each with all its ties, so that no other pair of photos gives it away."""
     ties = of_strong_pairs(ties, min(SURE_TIES, np.bincount(pair_numbers(ties)).max(initial=0)))
-    nodes, node_of = np.unique(_nodes(ties.cameras, ties.keys), return_inverse=True)
-    spots = components(node_of.reshape(-1, 2), len(nodes))[node_of.reshape(-1, 2)[:, 0]]
-    return ties.subset((np.random.default_rng(0).random(len(nodes)) < HELD_OUT_SHARE)[spots])
+    node_of, spots = ties.tracks()
+    return ties.subset((np.random.default_rng(0).random(len(spots)) < HELD_OUT_SHARE)[spots[node_of[:, 0]]])
 
 
 def untouched_by(held: Matches, matches: Matches) -> Array:
     """Say which matches use none of the keypoints that are held out."""
-    return np.isin(_nodes(matches.cameras, matches.keys), _nodes(held.cameras, held.keys)).sum(axis=1) == 0
+    return np.isin(matches.keypoints, held.keypoints).sum(axis=1) == 0
 
 
 def without(held: Matches, links: list[Link], count: int) -> list[Link]:
@@ -72,11 +69,6 @@ def without(held: Matches, links: list[Link], count: int) -> list[Link]:
         replace(link, keys=link.keys[own], points=link.points[own], on_ground=link.on_ground[own])
         for link, own in zip(links, np.split(kept, np.cumsum([len(link.keys) for link in links])), strict=False)
     ]
-
-
-def rows_by_photo(photos: Array, count: int) -> list[Array]:
-    order = np.argsort(photos, kind="stable")
-    return np.split(order, np.searchsorted(photos[order], np.arange(1, count)))
 
 
 def transfer_errors(placements: Sequence[Placed], ties: Matches, count: int) -> Array:
@@ -93,7 +85,3 @@ def transfer_errors(placements: Sequence[Placed], ties: Matches, count: int) -> 
         x, y, _, _ = placement.look(*places[rows].T)
         errors[rows] = np.hypot(x - ties.points[rows, 1, 0], y - ties.points[rows, 1, 1])
     return errors
-
-
-def _nodes(photos: Array, keys: Array) -> Array:
-    return photos * MOST_KEYS + keys

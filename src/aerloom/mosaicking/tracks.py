@@ -12,6 +12,7 @@ from aerloom.geometry.graphs import components, ranks_within, summing
 from aerloom.mosaicking.links import Link, edges_of
 
 CELLS_ACROSS = 8
+MOST_KEYS = 2**20
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,26 @@ class Matches:
     def subset(self, kept: Array) -> "Matches":
         return Matches(self.cameras[kept], self.keys[kept], self.points[kept], self.on_ground[kept])
 
+    @property
+    def keypoints(self) -> Array:
+        """(m, 2) numbers that tell the keypoints of all photos apart."""
+        return self.cameras * MOST_KEYS + self.keys
+
+    def tracks(self) -> tuple[Array, Array]:
+        """Return the (m, 2) keypoints, counted from 0, and the track of each keypoint."""
+        nodes, node_of = np.unique(self.keypoints, return_inverse=True)
+        return node_of.reshape(-1, 2), components(node_of.reshape(-1, 2), len(nodes))
+
     def chained(self, kept: Array) -> Sightings:
         """Join the kept matches that share a keypoint."""
-        cameras, keys = self.cameras[kept].ravel(), self.keys[kept].ravel()
-        nodes, node_of = np.unique(cameras * (keys.max(initial=0) + 1) + keys, return_inverse=True)
-        example = np.empty(len(nodes), int)
-        example[node_of] = np.arange(len(node_of))
-        seen_by, tracks = cameras[example], components(node_of.reshape(-1, 2), len(nodes))
+        matches = self.subset(kept)
+        node_of, tracks = matches.tracks()
+        example = np.empty(len(tracks), int)
+        example[node_of.ravel()] = np.arange(node_of.size)
+        seen_by = matches.cameras.ravel()[example]
         # A track that passes through one photo twice holds a mistake there.
-        _, visit, visits = np.unique(seen_by * len(nodes) + tracks, return_inverse=True, return_counts=True)
-        seen = self.points[kept].reshape(-1, 2)[example].astype(float)
+        _, visit, visits = np.unique(seen_by * len(tracks) + tracks, return_inverse=True, return_counts=True)
+        seen = matches.points.reshape(-1, 2)[example].astype(float)
         return Sightings(seen_by, tracks, seen).subset(visits[visit] == 1)
 
     def rays_meet(self, cameras: list[Camera], tolerance: float) -> Array:
@@ -65,14 +76,16 @@ def thinned(sightings: Sightings, per_camera: int) -> Sightings:
     return sightings.subset((np.bincount(sightings.points, wanted) > 0)[sightings.points])
 
 
+def rows_by_photo(photos: Array, count: int) -> list[Array]:
+    order = np.argsort(photos, kind="stable")
+    return np.split(order, np.searchsorted(photos[order], np.arange(1, count)))
+
+
 def directions_of(cameras: list[Camera], seen_by: Array, seen: Array) -> Array:
     """Return the (m, 3) unit vectors along which (m, 2) points of the frames were seen."""
-    order = np.argsort(seen_by, kind="stable")
-    parts = np.split(seen[order], np.searchsorted(seen_by[order], np.arange(1, len(cameras))))
     directions = np.empty((len(seen), 3))
-    directions[order] = np.concatenate(
-        [camera.directions(part) for camera, part in zip(cameras, parts, strict=True)]
-    )
+    for camera, rows in zip(cameras, rows_by_photo(seen_by, len(cameras)), strict=True):
+        directions[rows] = camera.directions(seen[rows])
     return directions / np.sqrt(np.einsum("mi,mi->m", directions, directions))[:, None]
 
 

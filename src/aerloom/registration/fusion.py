@@ -6,7 +6,7 @@ from aerloom.arrays import Array
 from aerloom.formats.rasters import RasterLike, open_raster
 from aerloom.geometry.sampling import blurred, local_mean, sample
 from aerloom.geometry.windows import Window
-from aerloom.registration.greying import as_stored
+from aerloom.matching.greying import as_stored
 from aerloom.registration.result import Registration
 from aerloom.rendering.layers import Source
 from aerloom.rendering.raster_layer import Reader

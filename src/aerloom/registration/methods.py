@@ -1,42 +1,48 @@
-"""The methods by name. A method fills two slots; the refinement and the verdict are the same for all."""
+"""The methods by name."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 
+from aerloom.errors import InputError
 from aerloom.matching import cfog, hopc, mind, mutual_information, orientation, phase_correlation, rift
-from aerloom.matching.correlation import Scorer, correlating
+from aerloom.matching.correlation import correlating
 from aerloom.matching.features import sift
-from aerloom.registration.probing import Pair
-from aerloom.registration.starts import keypoint_starts, searched_starts
-from aerloom.registration.warp import Warp
+from aerloom.matching.matches import keypoint_matcher
+from aerloom.networks.running import Weights, kind_of
+from aerloom.registration.learned import LEARNED
+from aerloom.registration.method import Method, MethodMaker
+from aerloom.registration.starts import KEYPOINT_RATIO, MatchedStarts
 from aerloom.runtime.names import one_of
 
 TRANSFORMS = ("auto", "translation", "similarity", "affine", "homography", "deformable")
 
-
-@dataclass(frozen=True)
-class Method:
-    scorer: Scorer  # measures the tie points
-    starts: Callable[[Pair], Iterator[list[Warp]]] = searched_starts
-
-
-METHODS = {
+PLAIN = "orientation"
+CLASSICAL = {
     "orientation": Method(correlating(orientation.describe)),
     "mind": Method(correlating(mind.describe)),
     "cfog": Method(correlating(cfog.describe)),
     "hopc": Method(correlating(hopc.describe)),
     "rift": Method(
         correlating(hopc.describe),
-        partial(keypoint_starts, rift.find, zooms=(1, 0.75, 1.33, 0.56, 1.78, 0.42, 2.37)),
+        MatchedStarts(
+            partial(keypoint_matcher, rift.find, KEYPOINT_RATIO), (1, 0.75, 1.33, 0.56, 1.78, 0.42, 2.37)
+        ),
     ),
     "mutual-information": Method(mutual_information.score),
     "phase-correlation": Method(phase_correlation.score),
-    "sift": Method(phase_correlation.score, partial(keypoint_starts, sift.find, zooms=(1,))),
+    "sift": Method(phase_correlation.score, MatchedStarts(partial(keypoint_matcher, sift.find, KEYPOINT_RATIO))),
 }
-AUTO = "orientation"
+NAMES = ("auto", *CLASSICAL, *LEARNED)
 
 
-def check_names(method: str, transform: str) -> tuple[str, str]:
-    method = one_of("method", method, ("auto", *METHODS))
-    return AUTO if method == "auto" else method, one_of("transform", transform, TRANSFORMS)
+def methods_named(name: str, weights: Weights) -> dict[str, MethodMaker]:
+    """Return the method, and then any to turn to. They have the same starts."""
+    name = one_of("method", name, NAMES)
+    if name == "auto" and weights is None:
+        # The network is loaded only when its turn comes.
+        return methods_named(PLAIN, None) | {"siamese": lambda pair: LEARNED["siamese"](None)(pair)}
+    name = kind_of(weights) if name == "auto" and weights is not None else name
+    if name in LEARNED:
+        return {name: LEARNED[name](weights)}
+    if weights is not None:
+        raise InputError(f"--method {name} takes no weights; those that do are {', '.join(LEARNED)}.")
+    return {name: lambda pair: CLASSICAL[name]}

@@ -10,16 +10,18 @@ import numpy as np
 from aerloom.errors import AlignmentError
 from aerloom.formats.georeference import Georeference
 from aerloom.formats.rasters import RasterLike, open_raster, small_cache
-from aerloom.registration.alignment import align
-from aerloom.registration.greying import Band, choose_bands, read_grey
+from aerloom.matching.greying import Band, choose_bands, read_grey
+from aerloom.matching.picture import Picture
+from aerloom.networks.running import Weights
+from aerloom.registration.attempts import best_attempt
 from aerloom.registration.location import locate
 from aerloom.registration.masks import mask_out
-from aerloom.registration.methods import METHODS, check_names
-from aerloom.registration.picture import Picture
+from aerloom.registration.method import MethodMaker
+from aerloom.registration.methods import TRANSFORMS, methods_named
 from aerloom.registration.probing import Pair
 from aerloom.registration.result import Registration, Sources, TiePoints
-from aerloom.registration.starts import located_starts
 from aerloom.registration.verdict import agreeing_ties
+from aerloom.runtime.names import one_of
 from aerloom.runtime.workers import lean_libraries
 
 Bands = Band | Sequence[Band] | None
@@ -35,26 +37,28 @@ def register(
     moving_bands: Bands = None,
     reference_mask: RasterLike | None = None,
     moving_mask: RasterLike | None = None,
+    weights: Weights = None,
 ) -> Registration:
     """Find where the moving image lies on the reference, whatever sensors they come from.
 
     Args:
         reference: Anything that GDAL opens, or an array of height x width (x bands).
         moving: The same.
-        method: auto, orientation, mind, cfog, hopc, rift, mutual-information, phase-correlation or sift.
+        method: auto, orientation, mind, cfog, hopc, rift, mutual-information, phase-correlation or sift; or the
+            learned siamese, translate, self-learning, pretrained or style.
         transform: auto, translation, similarity, affine, homography or deformable.
         reference_bands: The bands to match by, numbered from 1 or named. By default, the mean of all.
         moving_bands: The same.
         reference_mask: A raster on any grid that is not 0 where the reference must be ignored.
         moving_mask: The same.
+        weights: A model from `train`; for pretrained and style, a backbone's name or folder.
 
     Raises:
         InputError: An image or an option cannot be used.
         AlignmentError: No alignment can be trusted; the message gives the cause.
     """
-    return Registrar(reference, method, transform, reference_bands, moving_bands, reference_mask, moving_mask)(
-        moving
-    )
+    bands, masks = (reference_bands, moving_bands), (reference_mask, moving_mask)
+    return Registrar(reference, method, transform, *bands, *masks, weights)(moving)
 
 
 @dataclass(frozen=True)
@@ -68,20 +72,24 @@ class Registrar:
     moving_bands: Bands = None
     reference_mask: RasterLike | None = None
     moving_mask: RasterLike | None = None
+    weights: Weights = None
+
+    @cached_property
+    def _methods(self) -> dict[str, MethodMaker]:
+        return methods_named(self.method, self.weights)
 
     @cached_property
     def _prepared(self) -> tuple[Picture, Georeference, str]:
         return _prepare(self.reference, "reference", self.reference_bands, self.reference_mask)
 
     def __call__(self, moving: RasterLike) -> Registration:
-        method, transform = check_names(self.method, self.transform)
+        transform, methods = one_of("transform", self.transform, TRANSFORMS), self._methods
         with lean_libraries(), small_cache():
             ours, our_place, our_name = self._prepared
             theirs, their_place, their_name = _prepare(moving, "moving", self.moving_bands, self.moving_mask)
-            pair, located, chosen = Pair(ours, theirs), locate(our_place, their_place), METHODS[method]
-            starts = located_starts(pair, located, chosen.starts) if located else chosen.starts(pair)
+            pair, located = Pair(ours, theirs), locate(our_place, their_place)
             try:
-                fit, quality = align(pair, starts, chosen.scorer, transform)
+                best = best_attempt(pair, located, methods, transform)
             except AlignmentError as error:
                 if located and not pair.overlap(located):
                     raise AlignmentError(
@@ -89,11 +97,14 @@ class Registrar:
                         "and their content has nothing in common."
                     ) from error
                 raise
+        fit = best.fit
         # With a field, the tie points were measured from the whole warp; otherwise their targets include the matrix.
         found = fit.warp if fit.warp.field else replace(fit.warp, matrix=np.eye(3))
         ties = TiePoints(fit.ties.reference, found.to_moving(fit.ties.targets), fit.misses, agreeing_ties(fit))
         names, sources = (our_name, their_name), Sources(self.reference, moving, pair)
-        return Registration(method, fit.kind, quality, ties, fit.warp, our_place, their_place, names, sources)
+        return Registration(
+            best.method, fit.kind, best.quality, ties, fit.warp, our_place, their_place, names, sources
+        )
 
 
 def _prepare(

@@ -1,5 +1,6 @@
 """Lays tiles over the two images under a warp, and scores every small shift of each."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -8,14 +9,16 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.geometry.sampling import resized
 from aerloom.geometry.windows import Window
-from aerloom.matching.correlation import Scorer, Tiling
-from aerloom.registration.picture import Picture
+from aerloom.matching.correlation import Scorer, Tiling, Weighing
+from aerloom.matching.picture import Picture
 from aerloom.registration.warp import Warp
 
 NODE_PX = 16
 FEWEST_KNOWN_SHARE = 0.35
 LARGEST_REGION_PX = 720
 SAMPLED_REGIONS, REGION_TILES = 7, 3  # each way, in an overlap too large to be read whole
+
+Likening = Callable[[Array, Array], tuple[Array, Array]]  # makes two views of one ground look more alike
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Overlap:
 class Probe:
     step: float  # reference pixels per pixel of the surfaces
     centres: Array  # (n, 2) reference pixels
-    surfaces: Array  # (n, 2 reach + 1, 2 reach + 1), in their own standard deviations
+    surfaces: Array  # (n, 2 reach + 1, 2 reach + 1), in standard deviations
 
     @property
     def reach(self) -> int:
@@ -51,6 +54,7 @@ class Probe:
 class Pair:
     reference: Picture
     moving: Picture
+    liken: Likening | None = None
 
     def overlap(self, warp: Warp) -> Overlap | None:
         """Measured on the image that covers less ground, which samples the overlap more densely."""
@@ -69,9 +73,9 @@ class Pair:
         self, warp: Warp, zoom: float, window: Window, step: float, fine: bool = False
     ) -> tuple[Array, Array]:
         """Return both images over a window of the reference, in pixels that are `step` times its own."""
-        return _warped(self.reference, Warp(np.eye(3)), 1, window, step, fine), _warped(
-            self.moving, warp, zoom, window, step, fine
-        )
+        ours = _warped(self.reference, Warp(np.eye(3)), 1, window, step, fine)
+        theirs = _warped(self.moving, warp, zoom, window, step, fine)
+        return self.liken(ours, theirs) if self.liken else (ours, theirs)
 
     def moving_image(self, warp: Warp, zoom: float, window: Window, step: float) -> Array:
         return _warped(self.moving, warp, zoom, window, step, fine=False)
@@ -91,6 +95,8 @@ class Pair:
         scores -= scores.mean(axis=(1, 2), keepdims=True)
         spreads = np.sqrt((scores**2).mean(axis=(1, 2)))
         textured = spreads > 1e-3 * spreads.max(initial=0)
+        if isinstance(scorer, Weighing) and textured.any():
+            spreads[:] = np.sqrt(np.mean(spreads[textured] ** 2))
         return Probe(step, np.concatenate(centres)[textured], scores[textured] / spreads[textured, None, None])
 
 

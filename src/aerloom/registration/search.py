@@ -14,7 +14,7 @@ from aerloom.arrays import Array
 from aerloom.geometry.sampling import blurred
 from aerloom.geometry.transforms import shrinking, similarity_matrix
 from aerloom.matching import orientation
-from aerloom.registration.picture import Picture
+from aerloom.matching.picture import Picture
 
 FFT_SIZES = (64, 96, 128, 160, 192, 256, 384, 512, 768, 1024)
 LARGEST_THUMBNAIL_PX = 768

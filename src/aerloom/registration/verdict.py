@@ -14,7 +14,7 @@ from aerloom.arrays import Array
 from aerloom.geometry.robust import weighted_median
 from aerloom.geometry.transforms import FREEDOMS, design_of
 from aerloom.matching import mind
-from aerloom.matching.correlation import correlating
+from aerloom.matching.correlation import Scorer, correlating
 from aerloom.registration.consensus import DISTINCT_PX, evidence
 from aerloom.registration.probing import Overlap, Pair
 from aerloom.registration.refinement import Fit
@@ -27,6 +27,21 @@ GROSS_ERROR_PX = 10
 AGREEING_PX = 1.5
 SHARED_ERROR = 1.0  # of the tie points' scatter: what two sensors disagree by everywhere, which no fit removes
 TILES_PER_ERROR = 4  # neighbours share their errors
+
+
+@dataclass(frozen=True)
+class Witness:
+    """What the judge measures by."""
+
+    scorer: Scorer
+    chance: float = 1.0  # how many times as high its chance fits reach as MIND's
+
+    def evidence(self, pair: Pair, warp: Warp, overlap: Overlap, step: float) -> tuple[float, float]:
+        here, elsewhere = evidence(pair.probe(warp, overlap, self.scorer, step, JUDGE_TILE_PX, JUDGE_REACH_PX))
+        return here / self.chance, elsewhere / self.chance
+
+
+MIND = Witness(correlating(mind.describe))
 
 
 @dataclass(frozen=True)
@@ -55,12 +70,12 @@ class Quality:
     evidence: float
 
 
-def judge(pair: Pair, warp: Warp) -> Judgement:
+def judge(pair: Pair, warp: Warp, witness: Witness) -> Judgement:
     if not (overlap := pair.overlap(warp)):
         return Judgement(0, 0)
     found = []
     for step in sorted({overlap.step_for(side_px) for side_px in JUDGE_SIDES_PX}, reverse=True):
-        found.append(_evidence_at(pair, warp, overlap, step))
+        found.append(witness.evidence(pair, warp, overlap, step))
         here, elsewhere = np.mean(found, axis=0).tolist()
         if Judgement(here, here - elsewhere).is_overwhelming:
             break
@@ -69,12 +84,8 @@ def judge(pair: Pair, warp: Warp) -> Judgement:
 
 def is_contested(pair: Pair, warp: Warp, overlap: Overlap) -> bool:
     """Say whether a shift that is grossly different would pass easily too, and is not itself clearly beaten."""
-    here, elsewhere = _evidence_at(pair, warp, overlap, max(GROSS_ERROR_PX / DISTINCT_PX, overlap.finest_step))
+    here, elsewhere = MIND.evidence(pair, warp, overlap, max(GROSS_ERROR_PX / DISTINCT_PX, overlap.finest_step))
     return elsewhere > STRONG_RIVAL and here - elsewhere < CLEAR_MARGIN
-
-
-def _evidence_at(pair: Pair, warp: Warp, overlap: Overlap, step: float) -> tuple[float, float]:
-    return evidence(pair.probe(warp, overlap, correlating(mind.describe), step, JUDGE_TILE_PX, JUDGE_REACH_PX))
 
 
 def agreeing_ties(fit: Fit) -> Array:

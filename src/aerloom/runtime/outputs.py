@@ -11,11 +11,15 @@ from pathlib import Path
 from aerloom.errors import InputError
 
 
-def report_paths(output: Path, kind: str = "a GeoTIFF", suffixes: Sequence[str] = (".tif", ".tiff")) -> list[Path]:
-    """Return an output's path with those of its record and its report."""
+def require_suffix(output: Path, kind: str, suffixes: Sequence[str]) -> None:
     if output.suffix.lower() not in suffixes:
         endings = " or ".join(suffix for suffix in suffixes if suffix not in (".tiff", ".jpeg"))
         raise InputError(f"The output is {kind}, so its name must end in {endings}, unlike {output}.")
+
+
+def report_paths(output: Path, kind: str = "a GeoTIFF", suffixes: Sequence[str] = (".tif", ".tiff")) -> list[Path]:
+    """Return an output's path with those of its record and its report."""
+    require_suffix(output, kind, suffixes)
     return [output, output.with_suffix(".report.json"), output.with_suffix(".report.html")]
 
 

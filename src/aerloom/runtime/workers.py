@@ -66,11 +66,14 @@ def lean_libraries() -> Iterator[None]:
         cv2.setNumThreads(opencv_threads)
 
 
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @contextmanager
 def local_workers(count: int | None = None, progress: Progress | None = None) -> Iterator[Workers]:
     """Start `count` threads, or one per core."""
-    if count is None:
-        count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = core_count() if count is None else count
     if count < 1:
         raise InputError(f"--workers must be 1 or more, not {count}.")
     with lean_libraries():

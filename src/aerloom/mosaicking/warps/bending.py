@@ -11,8 +11,8 @@ from aerloom.geometry.mesh_warp import CELLS, Mesh, MeshWarp
 from aerloom.geometry.sampling import blurred
 from aerloom.geometry.transforms import transformed
 from aerloom.mosaicking.shots import Shot
-from aerloom.mosaicking.ties import MOST_PARALLAX, rows_by_photo
-from aerloom.mosaicking.tracks import Matches
+from aerloom.mosaicking.ties import MOST_PARALLAX
+from aerloom.mosaicking.tracks import Matches, rows_by_photo
 from aerloom.mosaicking.warps.block import Block
 from aerloom.mosaicking.warps.homography import fit_homographies
 

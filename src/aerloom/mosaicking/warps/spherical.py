@@ -12,8 +12,7 @@ from aerloom.geometry.camera import Camera
 from aerloom.geometry.graphs import factorise, summing
 from aerloom.geometry.lens import Lens
 from aerloom.geometry.rotations import cross_matrices, from_rotation_vectors, nearest_rotations
-from aerloom.mosaicking.ties import rows_by_photo
-from aerloom.mosaicking.tracks import Matches
+from aerloom.mosaicking.tracks import Matches, rows_by_photo
 from aerloom.mosaicking.warps.block import Block, design_of_pairs, trust_in
 
 ZOOMS = 2 ** np.linspace(-1.5, 3, 28)  # of the focal length that the tags state

@@ -11,6 +11,7 @@ from aerloom.geometry.sampling import blurred, resized, sample
 from aerloom.geometry.windows import Window
 
 SMALLEST_LEVEL_PX = 16
+SAMPLE_SIDE_PX, WIDEST_SAMPLE_STEP = 512, 3
 _VALUES = np.array([np.nan, *range(1, 256)], np.float32)
 
 
@@ -33,6 +34,11 @@ class Picture:
                 half = cv2.divide(half, cv2.threshold(shares, 100, 0, cv2.THRESH_TOZERO)[1], scale=252)
             levels.append(half)
         return cls(levels, is_lifted)
+
+    @classmethod
+    def of_values(cls, values: Array) -> "Picture":
+        """Take floats from 0 to 255, NaN where nothing is known."""
+        return cls.of(np.nan_to_num(np.rint(values).clip(1, 255)).astype(np.uint8))
 
     @property
     def window(self) -> Window:
@@ -78,6 +84,15 @@ class Picture:
             y - (window.top - 2),
             interpolation,
         )
+
+    def sample(self) -> Array:
+        """Return a part from the middle of what is known, fine enough to show the sensor's own grain."""
+        step = float(np.clip(self.extent / SAMPLE_SIDE_PX, 1, WIDEST_SAMPLE_STEP))
+        middle = self.known[np.linalg.norm(self.known - self.known.mean(axis=0), axis=1).argmin()]
+        side = min(round(self.extent / step), SAMPLE_SIDE_PX)
+        columns, rows = (np.round(middle)[:, None] + (np.arange(side) - side // 2) * step).astype(np.float32)
+        x, y = np.meshgrid(columns, rows)
+        return self.at(x, y, step)
 
     def shrunk(self, step: float) -> Array:
         """Return the whole image, `step` times coarser."""

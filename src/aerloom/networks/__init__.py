@@ -1,0 +1,1 @@
+"""Runs ONNX networks. The shipped ones lie here, each with its card."""

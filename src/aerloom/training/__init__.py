@@ -1,0 +1,1 @@
+"""Trains networks. No other package imports torch."""
