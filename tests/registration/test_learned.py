@@ -1,5 +1,6 @@
 """Running the shipped networks, which needs no torch."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -63,12 +64,16 @@ for method in ("auto", "siamese", "translate"):
 
 @needs_data
 def test_a_translation_is_more_like_the_real_image_than_its_source_is():
-    optical, sar = (SHARED / f"data/geotiffs/spain_sentinel{number}.tif" for number in (2, 1))
-    with rasterio.open(optical) as first, rasterio.open(sar) as second:
-        source, real = first.read([2, 3, 4]).mean(axis=0), np.nan_to_num(second.read(2), nan=-20)
-    made = aerloom.translate(optical, to="sar", bands="2,3,4")
-    likeness = [np.corrcoef(real.ravel(), image.ravel())[0, 1] for image in (made, source)]
-    assert likeness[0] > likeness[1] + 0.1
+    gains = []
+    for pair in map(json.loads, (PAIRS / "pairs.jsonl").read_text().splitlines()):
+        if pair["set"] == "roadscene":
+            visible, thermal = (cv2.imread(str(PAIRS / pair[role]), 0) for role in ("reference", "moving"))
+            points = np.array(pair["checkpoints"])
+            real = cv2.warpPerspective(thermal, cv2.findHomography(points[:, 2:], points[:, :2])[0], visible.shape[::-1])
+            made = aerloom.translate(visible, to="thermal")
+            after, before = (np.corrcoef(real[real > 0], image[real > 0])[0, 1] for image in (made, visible))
+            gains.append(after - before)
+    assert np.median(gains) > 0.15
 
 
 def test_a_translation_keeps_the_place_and_the_gaps_and_has_no_joins(tmp_path, monkeypatch):

@@ -26,13 +26,17 @@ def backbone(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("weights", [None, "none"])
-def test_self_learning(weights, monkeypatch):
-    monkeypatch.setattr("aerloom.training.self_learning.FRESH_STEPS", 100)
+def test_self_learning_from_the_shipped_weights():
     matrix = turned(110, 1.15, (14, -9))
-    result = aerloom.register(
-        ground(), warped(other_sensor(ground()), matrix), method="self-learning", weights=weights
-    )
+    result = aerloom.register(ground(), warped(other_sensor(ground()), matrix), method="self-learning")
+    assert error_px(result, matrix) < 0.3
+
+
+def test_self_learning_from_nothing(monkeypatch):
+    monkeypatch.setattr("aerloom.training.self_learning.FRESH_STEPS", 100)
+    monkeypatch.setattr("aerloom.registration.learned.load_model", None)
+    matrix, later = turned(110, 1.15, (14, -9)), np.sqrt(ground()[..., 1].astype(np.float32))
+    result = aerloom.register(ground(), warped(later, matrix), method="self-learning", weights="none")
     assert error_px(result, matrix) < 0.3
 
 

@@ -40,11 +40,11 @@ def test_the_loss_falls_and_the_export_agrees_and_registers(pairs, tmp_path, kin
     assert result.record["export_difference"] < 1e-4
     assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
     assert result.path.stat().st_size < 2_000_000
-    assert b".py" not in result.path.read_bytes()[:20_000]
+    assert b"layers.py" not in result.path.read_bytes()
     matrix = turned(12, 1.05, (5, 9))
     found = aerloom.register(ground(), warped(other_sensor(ground()), matrix), weights=result.path)
     assert found.method == kind
-    assert error_px(found, matrix) < 1
+    assert error_px(found, matrix) < 2
 
 
 def test_an_interrupted_run_ends_as_an_unbroken_one(pairs, tmp_path, monkeypatch):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.cluster.vq import kmeans2
 
 from aerloom.arrays import Array
 from aerloom.geometry.sampling import blurred
@@ -20,6 +19,8 @@ SEGMENTS, SEGMENT_BLUR_PX = 5, 1.5
 
 def segment_levels(grey: Array) -> Array:
     """Return the k-means of an image's brightness, in order."""
+    from scipy.cluster.vq import kmeans2  # slow to import, and only KCG needs it
+
     values = blurred(grey, SEGMENT_BLUR_PX)[::3, ::3]
     values = np.append(values[np.isfinite(values)], 128).astype(float)
     low, high = np.percentile(values, [5, 95])

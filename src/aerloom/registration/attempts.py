@@ -14,7 +14,7 @@ from aerloom.registration.starts import located_starts
 from aerloom.registration.verdict import Quality
 from aerloom.registration.warp import Warp
 
-SETTLED_RATE = 0.2  # of the tie points; where more agree, the network finds no better fit
+SETTLED_RATE = 0.2  # of the tie points; where more agree, the network gains too little for its time
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,11 @@ def best_attempt(pair: Pair, located: Warp | None, methods: dict[str, MethodMake
     for name, make in methods.items():
         method = make(pair)
         # Each method reads a copy, so that no round is searched twice.
-        rounds = (
-            rounds or tee(located_starts(pair, located, method.starts) if located else method.starts(pair), 1)[0]
-        )
+        if rounds is None:
+            (rounds,) = tee(located_starts(pair, located, method.starts) if located else method.starts(pair), 1)
         starts: Iterable[list[Warp]] = copy(rounds)
         if best:  # it has passed the verdict, and is only to be bettered
-            starts, method = [[best.fit.warp]], replace(method, scout=None)
+            starts, method = [[replace(best.fit.warp, field=None)]], replace(method, scout=None)
         try:
             best = Attempt(name, *align(replace(pair, liken=method.liken), starts, method, transform))
         except AlignmentError as error:

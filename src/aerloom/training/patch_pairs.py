@@ -21,6 +21,7 @@ SIDE_PX, VIEWS, PATCHES = 111, 8, 40
 MOST_TURN, MOST_ZOOM = np.radians(22), 1.25
 OWN_WARPS_SHARE, INVERTED_SHARE = 0.3, 0.08
 DISTINCT_PX, CODE_SHARPNESS = 9, 16
+FAR_PLACES = 151  # about eight rows on
 
 
 class PatchNetwork(Exportable):
@@ -92,22 +93,13 @@ class PatchLesson(Lesson):
             rows.append(([planes_of(grey)[0] for grey in greys], chosen, apart.argmin(axis=1), apart < DISTINCT_PX))
         return [*(np.array(column) for column in zip(*rows, strict=True)), random.random((VIEWS, PATCHES)) < 0.5]
 
-    def samples(
+    def forward(
         self, contrasts: Tensor, chosen: Tensor, right: Tensor, near: Tensor, hard: Tensor
-    ) -> tuple[list[Tensor], Tensor, Tensor]:
-        """Return the tower's layers, the likeness of the chosen patches to all others, and a wrong one for each."""
-        layers = self.network.tower_layers(contrasts.flatten(0, 1)[:, None])
-        first, second = _halves(layers[-1])
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        first, second = _halves(self.network.tower_layers(contrasts.flatten(0, 1)[:, None])[-1])
         likeness = (_at(first, chosen) @ second.mT).float()
-        # Half are the likest of the wrong places, and half are any.
-        wrong = torch.where(
-            hard, likeness.masked_fill(near, -2).argmax(2), (right + right.new_tensor(151)) % near.shape[2]
-        )
-        return layers, likeness, wrong
-
-    def forward(self, *batch: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        layers, likeness, wrong = self.samples(*batch)
-        (_, chosen, right, near, _), (first, second) = batch, _halves(layers[-1])
+        # Half of the non-matches are the likest of the wrong places, and half lie far off.
+        wrong = torch.where(hard, likeness.masked_fill(near, -2).argmax(2), (right + FAR_PLACES) % near.shape[2])
         # As many matches as non-matches.
         ours, theirs = _at(first, chosen.repeat(1, 2)), _at(second, torch.cat([right, wrong], 1))
         odds = self.network.deciding_layers(ours.flatten(0, 1), theirs.flatten(0, 1))[-1]

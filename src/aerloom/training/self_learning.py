@@ -18,7 +18,7 @@ from aerloom.training.loop import Schedule, as_tensor, device, fit, seeded_threa
 from aerloom.training.pairs import TrainingPair
 from aerloom.training.patch_pairs import DISTINCT_PX, PATCH_PX, PatchLesson, PatchNetwork, patch_centres
 
-TRANSFER_STEPS, TRANSFER_RATE, FRESH_STEPS = 60, 1e-4, 700
+TRANSFER_STEPS, TRANSFER_RATE, FRESH_STEPS = 30, 1e-4, 500
 LEARNED_SIDE_PX = 512
 KEYPOINTS, CANDIDATES = 900, 12
 LEAST_KNOWN_SHARE = 0.7
