@@ -14,7 +14,7 @@ from aerloom.registration.starts import located_starts
 from aerloom.registration.verdict import Quality
 from aerloom.registration.warp import Warp
 
-SETTLED_RATE = 0.2  # of the tie points; where more agree, the network gains too little for its time
+SETTLED_RATE = 0.15  # of the tie points; where more agree, the network gains too little for its time
 
 
 @dataclass(frozen=True)

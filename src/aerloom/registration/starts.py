@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 
 import cv2
@@ -54,10 +54,11 @@ class MatchedStarts:
 
     def __call__(self, pair: Pair) -> Iterator[list[Warp]]:
         smaller, larger = sorted([pair.reference.extent, pair.moving.extent])
-        step = max(smaller / self.side_px, larger / (MOST_SIDES * self.side_px), 1)
-        match = self.matcher_of(pair.reference.shrunk(step))
+        matcher_at = lru_cache(maxsize=1)(lambda step: self.matcher_of(pair.reference.shrunk(step)))
         for zoom in self.zooms:
-            found = []
+            widest = max(larger, pair.moving.extent / zoom)
+            step = max(smaller / self.side_px, widest / (MOST_SIDES * self.side_px), 1)
+            match, found = matcher_at(step), []
             for turn in np.linspace(0, 2 * np.pi, self.turns, endpoint=False):
                 image, placing = _turned(pair.moving.shrunk(step * zoom), turn)
                 if fitted := _similarity(*match(image)):
