@@ -69,7 +69,9 @@ def test_a_translation_is_more_like_the_real_image_than_its_source_is():
         if pair["set"] == "roadscene":
             visible, thermal = (cv2.imread(str(PAIRS / pair[role]), 0) for role in ("reference", "moving"))
             points = np.array(pair["checkpoints"])
-            real = cv2.warpPerspective(thermal, cv2.findHomography(points[:, 2:], points[:, :2])[0], visible.shape[::-1])
+            real = cv2.warpPerspective(
+                thermal, cv2.findHomography(points[:, 2:], points[:, :2])[0], visible.shape[::-1]
+            )
             made = aerloom.translate(visible, to="thermal")
             after, before = (np.corrcoef(real[real > 0], image[real > 0])[0, 1] for image in (made, visible))
             gains.append(after - before)

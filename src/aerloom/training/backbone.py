@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors import SafetensorError
@@ -60,7 +61,8 @@ class Backbone:
 
 def filled(grey: Array) -> Tensor:
     """Stretch an image to a common contrast, with its mean where nothing is known."""
-    return as_tensor(np.nan_to_num((grey - np.nanmean(grey)) * (50 / (np.nanstd(grey) + 1))) + 120)
+    mean, spread = (value.item() for value in cv2.meanStdDev(grey, mask=np.isfinite(grey).view(np.uint8)))
+    return as_tensor(np.nan_to_num((grey - mean) * (50 / (spread + 1))) + 120)
 
 
 def load_backbone(weights: Weights) -> Backbone:
