@@ -39,6 +39,7 @@ def test_the_networks_align_and_refuse(method):
 
 
 @needs_data
+@pytest.mark.slow
 def test_auto_turns_to_the_network_where_the_plain_method_refuses():
     paths = [PAIRS / f"srif-sar/sar046_{role}.jpg" for role in ("reference", "moving")]
     with pytest.raises(AlignmentError):
