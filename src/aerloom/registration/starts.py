@@ -58,9 +58,9 @@ class MatchedStarts:
         for zoom in self.zooms:
             widest = max(larger, pair.moving.extent / zoom)
             step = max(smaller / self.side_px, widest / (MOST_SIDES * self.side_px), 1)
-            match, found = matcher_at(step), []
+            match, moving, found = matcher_at(step), pair.moving.shrunk(step * zoom), []
             for turn in np.linspace(0, 2 * np.pi, self.turns, endpoint=False):
-                image, placing = _turned(pair.moving.shrunk(step * zoom), turn)
+                image, placing = _turned(moving, turn)
                 if fitted := _similarity(*match(image)):
                     matrix = shrinking(step * zoom) @ placing @ fitted[1] @ np.linalg.inv(shrinking(step))
                     found.append((fitted[0], Warp(matrix)))
