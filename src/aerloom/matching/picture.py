@@ -7,12 +7,11 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.geometry.sampling import blurred, resized, sample
+from aerloom.geometry.sampling import blurred, resized, sample, with_gaps
 from aerloom.geometry.windows import Window
 
 SMALLEST_LEVEL_PX = 16
 SAMPLE_SIDE_PX, WIDEST_SAMPLE_STEP = 512, 3
-_VALUES = np.array([np.nan, *range(1, 256)], np.float32)
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Picture:
         if not (window := Window.around(reached).grown(5) & whole):
             return np.full(x.shape, np.nan, np.float32)
         part = grey[window.within(whole)]
-        values = cv2.LUT(part, _VALUES)
+        values = with_gaps(part)
         if step > 1.4 * shrink:
             values = blurred(values, 0.35 * np.sqrt((step / shrink) ** 2 - 1))
         return sample(

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.geometry.sampling import blurred
+from aerloom.geometry.sampling import blurred, with_gaps
 from aerloom.geometry.windows import Window
 from aerloom.networks.planes import padded
 from aerloom.networks.running import Model, Weights, load_model
@@ -69,12 +69,12 @@ class Translator:
         """Take and return uint8 of any size, with 0 where nothing is known."""
         whole, result = Window(0, 0, *grey.shape[::-1]), np.empty_like(grey)
         skip = max(grey.shape) // BLOCK_PX + 1
-        levels = self._levels(_with_gaps(grey[::skip, ::skip]))
+        levels = self._levels(with_gaps(grey[::skip, ::skip]))
 
         def fill(cell: tuple[int, int]) -> None:
             block = Window.of_block(*cell, BLOCK_PX) & whole
             around = block.grown(MARGIN_PX) & whole
-            view = self.translate(_with_gaps(grey[around.within(whole)]), to, levels)
+            view = self.translate(with_gaps(grey[around.within(whole)]), to, levels)
             result[block.within(whole)] = np.rint(cv2.patchNaNs(view))[block.within(around)]
 
         workers.map("Translating", fill, list(whole.in_blocks(BLOCK_PX).cells()))
@@ -85,7 +85,3 @@ class Translator:
 
     def _run(self, output: str, grey: Array, levels: Array | None) -> Array:
         return self.model.network.run([output], {"planes": padded(translator_planes(grey, levels))})[0][0]
-
-
-def _with_gaps(grey: Array) -> Array:
-    return np.where(grey, grey, np.float32(np.nan))

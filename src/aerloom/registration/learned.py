@@ -5,14 +5,13 @@ from dataclasses import replace
 from functools import partial
 
 from aerloom.arrays import Array
-from aerloom.matching import mind, orientation
-from aerloom.matching.correlation import Weighing, correlating
+from aerloom.matching.correlation import Weighing
 from aerloom.matching.features import sift
 from aerloom.matching.matches import Matcher, keypoint_matcher
 from aerloom.matching.siamese import Siamese
 from aerloom.networks.running import Weights, load_model
 from aerloom.networks.translator import Translator
-from aerloom.registration.method import Method, MethodMaker
+from aerloom.registration.method import BY_MIND, BY_ORIENTATION, Method, MethodMaker
 from aerloom.registration.probing import Pair
 from aerloom.registration.starts import KEYPOINT_RATIO, MatchedStarts
 from aerloom.registration.verdict import Witness
@@ -22,7 +21,6 @@ from aerloom.training.extra import require_extra
 SIAMESE_CHANCE = 1.2
 RICHEST_SENSORS = ("optical", "visible", "rgb")  # translated from, since what they show cannot be made up
 ZOOMS, TURNS = (1, 0.67, 1.5, 0.45, 2.2), 10  # a patch network bridges what lies between these
-_ORIENTATION = correlating(orientation.describe)
 
 
 def _siamese(weights: Weights) -> MethodMaker:
@@ -30,21 +28,21 @@ def _siamese(weights: Weights) -> MethodMaker:
 
     def make(pair: Pair) -> Method:
         scorer = Weighing(Siamese.for_pictures(model, pair.reference, pair.moving).score)
-        return Method(scorer, witness=Witness(scorer, SIAMESE_CHANCE), scout=_ORIENTATION)
+        return Method(scorer, witness=Witness(scorer, SIAMESE_CHANCE), scout=BY_ORIENTATION.scorer)
 
     return make
 
 
 def _translate(weights: Weights) -> MethodMaker:
-    translator, plain = Translator.load(weights), Method(correlating(mind.describe))
+    translator = Translator.load(weights)
 
     def make(pair: Pair) -> Method:
         ours, theirs = (translator.sensor_of(picture.sample()) for picture in (pair.reference, pair.moving))
         if ours == theirs:
-            return plain
+            return BY_MIND
         if ours in RICHEST_SENSORS or theirs == "sar":  # speckle is no ground to draw from
-            return replace(plain, liken=lambda first, second: (translator.translate(first, theirs), second))
-        return replace(plain, liken=lambda first, second: (first, translator.translate(second, ours)))
+            return replace(BY_MIND, liken=lambda first, second: (translator.translate(first, theirs), second))
+        return replace(BY_MIND, liken=lambda first, second: (first, translator.translate(second, ours)))
 
     return make
 
@@ -58,7 +56,9 @@ def _self_learning(weights: Weights) -> MethodMaker:
 
     def make(pair: Pair) -> Method:
         network = self_taught(start, pair.reference, pair.moving).network
-        return Method(_ORIENTATION, MatchedStarts(partial(patch_matcher, network), ZOOMS, TURNS, side_px=256))
+        return replace(
+            BY_ORIENTATION, starts=MatchedStarts(partial(patch_matcher, network), ZOOMS, TURNS, side_px=256)
+        )
 
     return make
 
@@ -69,7 +69,7 @@ def _pretrained(weights: Weights) -> MethodMaker:
     from aerloom.training.layer_matching import layer_matcher
 
     starts = MatchedStarts(partial(layer_matcher, load_backbone(weights)), ZOOMS, TURNS, side_px=320)
-    return lambda pair: Method(_ORIENTATION, starts)
+    return lambda pair: replace(BY_ORIENTATION, starts=starts)
 
 
 def _style(weights: Weights) -> MethodMaker:
@@ -83,7 +83,7 @@ def _style(weights: Weights) -> MethodMaker:
         match = keypoint_matcher(sift.find, KEYPOINT_RATIO, reference)
         return lambda moving: match(restyled(backbone, moving, reference))
 
-    return lambda pair: Method(_ORIENTATION, MatchedStarts(matcher_of))
+    return lambda pair: replace(BY_ORIENTATION, starts=MatchedStarts(matcher_of))
 
 
 LEARNED: dict[str, Callable[[Weights], MethodMaker]] = {

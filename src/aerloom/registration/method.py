@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from aerloom.matching.correlation import Scorer
+from aerloom.matching import mind, orientation
+from aerloom.matching.correlation import Scorer, correlating
 from aerloom.registration.probing import Likening, Pair
 from aerloom.registration.starts import searched_starts
 from aerloom.registration.verdict import MIND, Witness
@@ -19,5 +20,7 @@ class Method:
     scout: Scorer | None = None
     liken: Likening | None = None
 
+
+BY_ORIENTATION, BY_MIND = Method(correlating(orientation.describe)), Method(correlating(mind.describe))
 
 MethodMaker = Callable[[Pair], Method]  # a learned method first looks at the images, or learns from them

@@ -3,13 +3,13 @@
 from functools import partial
 
 from aerloom.errors import InputError
-from aerloom.matching import cfog, hopc, mind, mutual_information, orientation, phase_correlation, rift
+from aerloom.matching import cfog, hopc, mutual_information, phase_correlation, rift
 from aerloom.matching.correlation import correlating
 from aerloom.matching.features import sift
 from aerloom.matching.matches import keypoint_matcher
 from aerloom.networks.running import Weights, kind_of
 from aerloom.registration.learned import LEARNED
-from aerloom.registration.method import Method, MethodMaker
+from aerloom.registration.method import BY_MIND, BY_ORIENTATION, Method, MethodMaker
 from aerloom.registration.starts import KEYPOINT_RATIO, MatchedStarts
 from aerloom.runtime.names import one_of
 
@@ -17,8 +17,8 @@ TRANSFORMS = ("auto", "translation", "similarity", "affine", "homography", "defo
 
 PLAIN = "orientation"
 CLASSICAL = {
-    "orientation": Method(correlating(orientation.describe)),
-    "mind": Method(correlating(mind.describe)),
+    "orientation": BY_ORIENTATION,
+    "mind": BY_MIND,
     "cfog": Method(correlating(cfog.describe)),
     "hopc": Method(correlating(hopc.describe)),
     "rift": Method(

@@ -12,7 +12,7 @@ from aerloom.arrays import Array
 from aerloom.geometry.cuts import touching
 from aerloom.matching.matches import Matcher
 from aerloom.training.backbone import Backbone, filled
-from aerloom.training.loop import as_tensor
+from aerloom.training.loop import as_tensor, seeded_threads
 
 STAGES, DEEPEST_STRIDE_PX, GAP_MARGIN_PX = 4, 16, 6
 REACH = 2  # in the cells of each shallower layer
@@ -40,6 +40,7 @@ def layer_matcher(backbone: Backbone, first: Array) -> Matcher:
     return match
 
 
+@seeded_threads()
 @torch.no_grad()
 def _described(backbone: Backbone, grey: Array) -> tuple[list[Tensor], Tensor]:
     """Return (rows, columns, channels) of unit length for each stage, and the deepest one's known cells."""

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
-from aerloom.runtime.workers import Progress
+from aerloom.runtime.workers import Progress, core_count
 from aerloom.training.checkpoints import Checkpoint
 from aerloom.training.layers import Exportable
 from aerloom.training.pairs import Sets
@@ -56,10 +56,10 @@ def device() -> torch.device:
 
 
 @contextmanager
-def seeded_threads(count: int, seed: int = 0) -> Iterator[None]:
+def seeded_threads(count: int | None = None, seed: int = 0) -> Iterator[None]:
     """Leave the caller's torch as it was."""
     before = torch.get_num_threads()
-    torch.set_num_threads(count)
+    torch.set_num_threads(count or core_count())
     try:
         with torch.random.fork_rng([]):
             torch.manual_seed(seed)

@@ -12,7 +12,6 @@ from aerloom.matching.matches import Matcher
 from aerloom.matching.picture import Picture
 from aerloom.networks.planes import planes_of
 from aerloom.networks.running import Model
-from aerloom.runtime.workers import core_count
 from aerloom.training.exporting import restore
 from aerloom.training.loop import Schedule, as_tensor, device, fit, seeded_threads
 from aerloom.training.pairs import TrainingPair
@@ -27,7 +26,7 @@ LEAST_KNOWN_SHARE = 0.7
 def self_taught(start: Model | None, *pictures: Picture) -> PatchLesson:
     """Pair each image with itself, for the lesson to warp at random. With no `start`, learn from nothing."""
     small = [Picture.of_values(picture.shrunk(max(picture.extent / LEARNED_SIDE_PX, 1))) for picture in pictures]
-    with seeded_threads(core_count()):
+    with seeded_threads():
         lesson = PatchLesson()
         if start:
             restore(lesson.network, start)

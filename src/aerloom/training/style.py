@@ -8,13 +8,14 @@ from torch.nn import functional
 from aerloom.arrays import Array
 from aerloom.geometry.sampling import blurred
 from aerloom.training.backbone import Backbone, filled
-from aerloom.training.loop import as_tensor
+from aerloom.training.loop import as_tensor, seeded_threads
 
 STAGES, STEPS, STEP_SIZE = 3, 30, 2.0
 CONTENT_WEIGHT = 4.0
 FLAT_BLUR_PX, FLAT_SHARE = 3.0, 0.35  # of the mean texture
 
 
+@seeded_threads()
 def restyled(backbone: Backbone, content: Array, style: Array) -> Array:
     """Take and return float32 from 0 to 255, NaN where nothing is known."""
     original = filled(content)
