@@ -8,7 +8,7 @@ import aerloom
 # A package may import only from those in later rows.
 LAYERS = [
     ["cli"],
-    ["simulation", "following", "livemap"],
+    ["simulation", "following", "livemap", "courses"],
     ["mosaicking", "landing"],
     ["registration", "tracking"],
     ["training"],

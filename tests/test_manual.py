@@ -17,7 +17,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 @pytest.mark.parametrize("language", ["sh", "python"])
-@pytest.mark.parametrize("page", ["mosaic.md", "methods.md", "register.md", "learned.md"])
+@pytest.mark.parametrize("page", ["mosaic.md", "methods.md", "register.md", "learned.md", "learned-mosaic.md"])
 def test_examples(flight, tmp_path, monkeypatch, page, language):
     monkeypatch.chdir(tmp_path)
     copy_photos(flight.photos[:4], tmp_path / "photos")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from aerloom.errors import AerloomError, AlignmentError, InputError
 
 if TYPE_CHECKING:
+    from aerloom.courses.pipeline import Training, train
     from aerloom.following.pipeline import Track, track
     from aerloom.landing.calibrating import calibrate
     from aerloom.landing.finding import find_pad
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     from aerloom.simulation.landings import simulate_landing
     from aerloom.simulation.video import simulate_video
     from aerloom.tracking.tracker import Tracker
-    from aerloom.training.pipeline import Training, train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -93,8 +93,8 @@ _HOMES = {
     "Track": "aerloom.following.pipeline",
     "track": "aerloom.following.pipeline",
     "Tracker": "aerloom.tracking.tracker",
-    "Training": "aerloom.training.pipeline",
-    "train": "aerloom.training.pipeline",
+    "Training": "aerloom.courses.pipeline",
+    "train": "aerloom.courses.pipeline",
     "translate": "aerloom.registration.translating",
     "find_pad": "aerloom.landing.finding",
     "PadTracker": "aerloom.landing.pad_tracker",

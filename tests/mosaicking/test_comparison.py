@@ -10,6 +10,7 @@ from aerloom.mosaicking import linked, views
 from aerloom.mosaicking.comparison.choices import combinations_of
 from aerloom.mosaicking.comparison.table import COLUMNS
 from aerloom.mosaicking.methods import DEFAULTS, SLOTS
+from aerloom.mosaicking.networks import Networks
 
 
 def test_a_comparison_measures_each_combination_and_shares_their_stages(flight, browser, tmp_path, monkeypatch):
@@ -57,16 +58,17 @@ def test_a_comparison_measures_each_combination_and_shares_their_stages(flight, 
 
 def test_without_names_every_method_is_tried_alone():
     nothing = dict.fromkeys(SLOTS, ())
-    first, *others = combinations_of(nothing)
+    first, *others = combinations_of(nothing, [], Networks())
     assert first == DEFAULTS
     assert len(set(others)) == sum(len(names) - 1 for names in SLOTS.values())
-    assert [methods.blend for methods in combinations_of(nothing | {"blend": "None, all"})] == [
+    assert [methods.blend for methods in combinations_of(nothing | {"blend": "None, all"}, [], Networks())] == [
         "none",
         "multiband",
         "feather",
+        "learned",
     ]
     with pytest.raises(InputError, match="over the limit"):
-        combinations_of(dict.fromkeys(SLOTS, "all"))
+        combinations_of(dict.fromkeys(SLOTS, "all"), [], Networks())
 
 
 def test_a_comparison_that_cannot_be_made_leaves_nothing(photos, tmp_path):

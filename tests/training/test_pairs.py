@@ -11,7 +11,8 @@ from aerloom import InputError
 from aerloom.matching.picture import Picture
 from aerloom.runtime.workers import one_worker
 from aerloom.training.crops import View
-from aerloom.training.pairs import load_sets, sensors_of, split_by_scene
+from aerloom.training.pairs import load_sets, sensors_of
+from aerloom.training.samples import split_by_scene
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ sensor_option = click.option("--sensor", metavar="NAME", help="visible, multispe
         "gcp": "Placing the map",
         "sensor": "Thermal and multispectral",
         "enhance": "Methods (the first is the default; `aerloom compare` tries them)",
+        "segment": "Semantic masks",
     },
 )
 @inputs_argument

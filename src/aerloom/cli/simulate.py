@@ -46,6 +46,7 @@ def simulate() -> None:
 @click.option("--sensor", metavar="NAME", help="visible, thermal, multispectral or visible+thermal.")
 @click.option("--control-points", type=int, metavar="N", help="Write gcp_list.txt, with N checkpoints too.")
 @click.option("--moving-cars", type=int, metavar="N", help="That drive along the roads. [default: 0]")
+@click.option("--vehicle-masks", type=Path, metavar="FOLDER", help="Write masks of the cars there.")
 @click.option("--gps-noise", type=float, metavar="M", help="Horizontal, on each axis. [default: 0.5]")
 @click.option("--altitude-noise", type=float, metavar="M", help="Vertical. [default: 1]")
 @click.option("--latitude", type=float, metavar="DEG", help="[default: 46.5]")

@@ -45,3 +45,11 @@ def minimum_cut(prices: Array, first: Array, second: Array, free: Array) -> Arra
     finder = cv2.detail.GraphCutSeamFinder("COST_COLOR", 1e7, 0)
     first_only[part] = finder.find([image, blank], [(0, 0), (0, 0)], masks)[0].get()  # type: ignore[arg-type, list-item]
     return first_only
+
+
+def depths(mask: Array) -> Array:
+    return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5)
+
+
+def signed_depths(mask: Array) -> Array:
+    return depths(mask) - depths(~mask)

@@ -35,6 +35,11 @@ def resized(image: Array, shape: tuple[int, ...], interpolation: int = cv2.INTER
     return _by_opencv(lambda part: cv2.resize(part, (shape[1], shape[0]), interpolation=interpolation), image)
 
 
+def at_shape(image: Array, shape: tuple[int, ...]) -> Array:
+    """Resize without aliasing."""
+    return resized(image, shape, cv2.INTER_AREA if image.shape[0] > shape[0] else cv2.INTER_LINEAR)
+
+
 @dataclass(frozen=True)
 class NodeLattice:
     """Points every few pixels over a window and one past its border, from which smooth values are interpolated."""

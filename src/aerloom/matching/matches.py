@@ -17,6 +17,7 @@ NARROWEST_SPREAD = 0.005
 MOST_ZOOM, MOST_SKEW = 4.5, 2.5
 
 Estimator = Callable[[Array, Array, float], Array | None]  # takes the matches, the clearest first, and a tolerance
+KeyMatcher = Callable[[Keypoints, Keypoints], Array]  # as `match_keypoints`
 Matcher = Callable[[Array], tuple[Array, Array]]  # knows one grey image; gives (n, 2) pixels of it and of another
 
 
@@ -33,29 +34,33 @@ def keypoint_matcher(find: Callable[[Array], Keypoints], ratio: float, first: Ar
 
 def match_keypoints(first: Keypoints, second: Keypoints, ratio: float = DISTANCE_RATIO) -> Array:
     """Return (n, 2) indexes of keypoints that resemble each other clearly more than any other, the clearest first."""
-    found, doubts = [np.empty((0, 2), np.intp)], [np.empty(0)]
-    for dark in (False, True):
-        ours, theirs = np.flatnonzero(first.dark == dark), np.flatnonzero(second.dark == dark)
-        if len(ours) and len(theirs) > 1:
-            rows, columns, squared_ratios = _nearest(first.descriptors[ours], second.descriptors[theirs], ratio)
-            found.append(np.column_stack([ours[rows], theirs[columns]]))
-            doubts.append(squared_ratios)
-    return np.concatenate(found)[np.argsort(np.concatenate(doubts), kind="stable")]
-
-
-def _nearest(ours: Array, theirs: Array, ratio: float) -> tuple[Array, Array, Array]:
-    candidates, found = theirs.astype(np.float32).T, []
-    for part in np.array_split(ours * np.float32(127**-2), len(ours) * len(theirs) // CACHED_VALUES + 1):
-        likeness = part @ candidates
-        each, best = np.arange(len(part)), likeness.argmax(axis=1)
-        highest = likeness[each, best]
-        likeness[each, best] = -1
-        found.append((best, highest, likeness[each, likeness.argmax(axis=1)]))
-    best, highest, runner_up = map(np.concatenate, zip(*found, strict=True))
+    ours, theirs, likeness = likest(first, second, 2)
+    highest, runner_up = likeness.T
     clear = np.flatnonzero((1 - highest < ratio**2 * (1 - runner_up)) & (highest > runner_up))
     clear = clear[np.argsort(-highest[clear], kind="stable")]
-    clear = clear[np.unique(best[clear], return_index=True)[1]]
-    return clear, best[clear], (1 - highest[clear]) / np.maximum(1 - runner_up[clear], 1e-6)
+    clear = clear[np.unique(theirs[clear, 0], return_index=True)[1]]
+    clear = clear[np.argsort((1 - highest[clear]) / np.maximum(1 - runner_up[clear], 1e-6), kind="stable")]
+    return np.column_stack([ours[clear], theirs[clear, 0]])
+
+
+def likest(first: Keypoints, second: Keypoints, count: int) -> tuple[Array, Array, Array]:
+    """Return (n,) keypoints of the first, the (n, count) most like each in the second, and their cosines."""
+    found = [(np.empty(0, np.intp), np.empty((0, count), np.intp), np.empty((0, count), np.float32))]
+    for dark in (False, True):
+        ours, theirs = np.flatnonzero(first.dark == dark), np.flatnonzero(second.dark == dark)
+        if len(theirs) < count:
+            continue
+        candidates = second.descriptors[theirs].astype(np.float32).T
+        for part in np.array_split(ours, len(ours) * len(theirs) // CACHED_VALUES + 1):
+            likeness = first.descriptors[part] * np.float32(127**-2) @ candidates
+            each, bests, values = np.arange(len(part)), [], []
+            for _ in range(count):
+                bests.append(likeness.argmax(axis=1))
+                values.append(likeness[each, bests[-1]])
+                likeness[each, bests[-1]] = -1
+            found.append((part, theirs[np.column_stack(bests)], np.column_stack(values)))
+    ours, theirs, likeness = map(np.concatenate, zip(*found, strict=True))
+    return ours, theirs, likeness
 
 
 def fit_homography(first: Array, second: Array, estimator: Estimator) -> tuple[Array, Array] | None:

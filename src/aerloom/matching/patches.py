@@ -7,7 +7,7 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.peaks import vertex
-from aerloom.matching.keypoints import quantised
+from aerloom.matching.keypoints import quantised, spread_out
 
 SMOOTHING_PX = 1.4
 BORDER_PX = 8
@@ -25,6 +25,11 @@ def peaks_of(response: Array, faintest: float, scratch: Array | None = None) -> 
     is_peak = (response >= cv2.dilate(response, np.ones((5, 5), np.uint8), dst=scratch)) & (response > faintest)
     is_peak[:BORDER_PX] = is_peak[-BORDER_PX:] = is_peak[:, :BORDER_PX] = is_peak[:, -BORDER_PX:] = False
     return np.flatnonzero(is_peak)
+
+
+def best_spread(response: Array, peaks: Array, count: int) -> Array:
+    rows, columns = np.divmod(peaks, response.shape[1])
+    return peaks[spread_out(columns, rows, response.ravel()[peaks], max(response.shape), count)]
 
 
 def exact_places(response: Array, peaks: Array) -> Array:

@@ -11,13 +11,12 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats.folders import find_images
+from aerloom.formats.masks import photo_stem, read_colours
 from aerloom.formats.photo import Photo
-from aerloom.formats.rasters import open_raster
+from aerloom.geometry.cuts import signed_depths
 from aerloom.geometry.sampling import resized, sample
 
 SIDE_PX = 320
-SAME_SHAPE = 0.02
-_MASK_ENDING = re.compile(r"(?i)(\.(jpe?g|tiff?))?([_.-]mask)?$")
 
 
 @dataclass(frozen=True)
@@ -26,15 +25,16 @@ class Clearance:
 
     @classmethod
     def of(cls, usable: Array) -> "Clearance":
-        inside, outside = (cv2.distanceTransform(part.view(np.uint8), cv2.DIST_L2, 3) for part in (usable, ~usable))
-        return cls(np.clip(inside - outside - usable, -127, 127).astype(np.int8))
+        return cls(np.clip(signed_depths(usable) - usable, -127, 127).astype(np.int8))
 
     def at(self, x: Array, y: Array) -> Array:
         """Return the margin at points of the frame, in its lengths."""
-        rows, columns = self.distances.shape
-        side = max(rows, columns)
-        distances = self.distances.astype(np.float32)
-        return sample(distances, x * side + (columns - 1) / 2, y * side + (rows - 1) / 2) / side
+        shape = self.distances.shape
+        return sample(self.distances.astype(np.float32), *small_pixels(x, y, shape)) / max(shape)
+
+
+def small_pixels(x: Array, y: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    return x * max(shape) + (shape[1] - 1) / 2, y * max(shape) + (shape[0] - 1) / 2
 
 
 def small_shape(photo: Photo) -> tuple[int, int]:
@@ -46,8 +46,10 @@ def find_masks(images: Sequence[Path], folder: Path | None) -> dict[Path, Path]:
     """Return each photo's mask: NAME_mask.png beside it or, in `folder`, that or NAME.png."""
     if folder and not folder.is_dir():
         raise InputError(f"--masks {folder} is not a folder.")
-    beside = {(path.parent, _photo_stem(path)): path for path in images if re.search(r"(?i)[_.-]mask$", path.stem)}
-    apart = {_photo_stem(path): path for path in find_images([folder])} if folder else {}
+    beside = {
+        (path.parent, photo_stem(path.stem)): path for path in images if re.search(r"(?i)[_.-]mask$", path.stem)
+    }
+    apart = {photo_stem(path.stem): path for path in find_images([folder])} if folder else {}
     others = set(images) - {*beside.values(), *apart.values()}
     found = {path: apart.get(path.stem.lower()) or beside.get((path.parent, path.stem.lower())) for path in others}
     masks = {path: mask for path, mask in found.items() if mask}
@@ -56,22 +58,8 @@ def find_masks(images: Sequence[Path], folder: Path | None) -> dict[Path, Path]:
     return masks
 
 
-def _photo_stem(mask: Path) -> str:
-    return _MASK_ENDING.sub("", mask.stem, 1).lower()
-
-
 def read_mask(path: Path, photo: Photo) -> Array:
     """Return where the photo may be used, at the small size. Black and transparent mean that it may not."""
-    with open_raster(path) as raster:
-        height, width = raster.window.shape
-        if abs(width * photo.height / (height * photo.width) - 1) > SAME_SHAPE:
-            raise InputError(
-                f"The mask {path} has {width} x {height} pixels, which is not the shape of its photo's "
-                f"{photo.width} x {photo.height}; save it unturned and uncropped."
-            )
-        values, valid = raster.read(raster.window, raster.bands)
-        if palette := raster.palette(raster.bands[0]):
-            values = np.array([max(colour[:3]) for colour in palette.values()], np.uint8)[values]
-    level = values.max(axis=2)
-    unusable = (level <= level.max() / 2) | ~valid.all(axis=2)
+    level = read_colours(path, photo.width, photo.height).max(axis=2)
+    unusable = level <= level.max() / 2
     return resized(unusable.view(np.uint8) * np.uint8(255), small_shape(photo), cv2.INTER_AREA) == 0

@@ -6,14 +6,15 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.grid import MapGrid
-from aerloom.mosaicking.blends.blend import Blend
+from aerloom.mosaicking.blends.blend import Blend, Blender
 from aerloom.mosaicking.captures import Batch
 from aerloom.mosaicking.colours.tone import Tone, through_line
 from aerloom.mosaicking.levels import Levels
-from aerloom.mosaicking.methods import BLENDS, COLOURS, SEAMS, Methods
+from aerloom.mosaicking.methods import COLOURS, SEAMS, Methods
 from aerloom.mosaicking.photo_layer import PhotoLayer
 from aerloom.mosaicking.placement import Placed
 from aerloom.mosaicking.seams.patchwork import Patchwork, Seams
+from aerloom.mosaicking.seams.wholes import keep_whole
 from aerloom.mosaicking.solving import Solution
 from aerloom.mosaicking.stitch import Stitch
 from aerloom.mosaicking.views import Lattice, View, project_views
@@ -55,7 +56,7 @@ class Composition:
 
 def compose(solution: Solution, methods: Methods, workers: Workers) -> Composition:
     evened = even_out(solution, methods.colour, workers)
-    return blend(solution, evened, route_seams(solution, evened, methods.seam, workers), methods.blend, workers)
+    return blend(solution, evened, route_seams(solution, evened, methods.seam, workers), methods.blender, workers)
 
 
 def even_out(solution: Solution, colour: str, workers: Workers) -> Evened:
@@ -69,21 +70,21 @@ def even_out(solution: Solution, colour: str, workers: Workers) -> Evened:
 
 
 def route_seams(solution: Solution, evened: Evened, seam: str, workers: Workers) -> Seams:
-    patchwork = Patchwork(
-        evened.views, evened.tones, np.rint(evened.lattice.to_cells(solution.obstacles)).astype(int)
-    )
+    obstacles = np.rint(evened.lattice.to_cells(solution.obstacles)).astype(int)
+    patchwork = Patchwork(evened.views, evened.tones, obstacles)
     SEAMS[seam](patchwork, workers)
+    keep_whole(patchwork)
     return patchwork.seams()
 
 
-def blend(solution: Solution, evened: Evened, seams: Seams, name: str, workers: Workers) -> Composition:
+def blend(solution: Solution, evened: Evened, seams: Seams, blender: Blender, workers: Workers) -> Composition:
     return Composition(
         solution.linked.batch,
         evened.lattice,
         seams,
         {number: solution.placements[number] for number in seams.shown},
         [tone.line for tone in evened.tones],
-        BLENDS[name](evened.views, evened.tones, seams, workers),
+        blender(evened.views, evened.tones, seams, workers),
         evened.views[0].levels,
         isinstance(solution, Stitch),
     )

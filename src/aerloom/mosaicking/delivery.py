@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from aerloom.formats.exports import export
@@ -118,7 +118,7 @@ def _write_part(
         "overlays": overlays.result(),
         "indices": indices,
         "shown_bands": shown,
-        "defaults": asdict(DEFAULTS),
+        "defaults": DEFAULTS.names,
     }
     write_page(draft_of[report_path], "mosaic.html", content)
     return record

@@ -1,18 +1,17 @@
 """Links the photos in three rounds: by their GPS or looks, by their rough layout, and again for the weak ones."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable
 
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.matching.keypoints import Finder, Keypoints
-from aerloom.matching.matches import Estimator
 from aerloom.mosaicking.layout import Layout, lay_out
 from aerloom.mosaicking.likeness import Likeness, compare_photos
-from aerloom.mosaicking.links import Link, edges_of, strengths_of, try_link
+from aerloom.mosaicking.linkers import Linker
+from aerloom.mosaicking.links import Link, edges_of, strengths_of
 from aerloom.mosaicking.neighbours import Pairs, as_pairs, consecutive, nearest, surrounding
-from aerloom.mosaicking.shots import MOST_KEYPOINTS, Shot, thorough_keypoints
+from aerloom.mosaicking.shots import Shot
 from aerloom.mosaicking.telemetry import Telemetry
 from aerloom.runtime.workers import Workers
 
@@ -24,16 +23,18 @@ UNLOCATED_ROUNDS = 4
 
 
 def link_photos(
-    shots: list[Shot], telemetry: Telemetry, finder: Finder, estimator: Estimator, workers: Workers
+    shots: list[Shot],
+    telemetry: Telemetry,
+    usual: Linker,
+    closer: Callable[[list[int]], Linker] | None,
+    workers: Workers,
 ) -> Layout:
+    """`closer` looks again at the photos that it is given."""
     links: list[Link] = []
 
-    def match(
-        stage: str, pairs: Pairs, groups: Array, keypoints: Mapping[int, Keypoints], first_key: int = 0
-    ) -> Layout:
+    def match(stage: str, pairs: Pairs, groups: Array, linker: Linker) -> Layout:
         def match_pair(pair: tuple[int, int]) -> Link | None:
-            lenses = [shots[i].photo.lens for i in pair]
-            link = try_link(pair, [keypoints[i] for i in pair], lenses, estimator, first_key)
+            link = linker(pair)
             # The GPS or the other links will expose a false link. Without either, it has to speak for itself.
             can_be_checked = telemetry.has_fix[list(pair)].all() or groups[pair[0]] == groups[pair[1]]
             return link if link and (can_be_checked or link.is_beyond_chance) else None
@@ -41,8 +42,7 @@ def link_photos(
         links.extend(filter(None, workers.map(stage, match_pair, sorted(pairs))))
         return lay_out(links, telemetry)
 
-    usual = {index: shot.keypoints for index, shot in enumerate(shots)}
-    likeness = None if telemetry.has_fix.all() else compare_photos(list(usual.values()), workers)
+    likeness = None if telemetry.has_fix.all() else compare_photos([shot.keypoints for shot in shots], workers)
     tried = surrounding(telemetry.positions, closest=3)
     if likeness:
         tried |= likeness.best(~telemetry.has_fix, LIKE_NEIGHBOURS, set())
@@ -60,13 +60,9 @@ def link_photos(
             break
 
     doubtful = _doubtful(layout, telemetry, likeness, set())
-    if not doubtful:
+    if not (doubtful and closer):
         return layout
-    involved = sorted({index for pair in doubtful for index in pair})
-    thorough = workers.map("Looking closer", lambda index: thorough_keypoints(shots[index], finder), involved)
-    return match(
-        "Matching weak photos", doubtful, layout.groups, dict(zip(involved, thorough, strict=True)), MOST_KEYPOINTS
-    )
+    return match("Matching weak photos", doubtful, layout.groups, closer(sorted(set().union(*doubtful))))
 
 
 def _doubtful(layout: Layout, telemetry: Telemetry, likeness: Likeness | None, tried: Pairs) -> Pairs:

@@ -10,7 +10,7 @@ from aerloom.arrays import Array
 from aerloom.geometry.lens import Lens
 from aerloom.matching.estimators.ransac import ransac
 from aerloom.matching.keypoints import Keypoints
-from aerloom.matching.matches import Estimator, fit_homography, match_keypoints
+from aerloom.matching.matches import Estimator, KeyMatcher, fit_homography, match_keypoints
 
 LEAST_MOTION = 0.002  # of the photo's side
 CHANCE_MATCHES, CHANCE_SHARE, SURE_MATCHES = 12, 0.2, 60
@@ -49,9 +49,16 @@ def try_link(
     lenses: list[Lens],
     estimator: Estimator = ransac,
     first_key: int = 0,
+    matcher: KeyMatcher = match_keypoints,
 ) -> Link | None:
-    keys = match_keypoints(keypoints[0], keypoints[1])
+    keys = matcher(keypoints[0], keypoints[1])
     points = np.stack([found.points[keys[:, side]] for side, found in enumerate(keypoints)], axis=1)
+    return link_of(photos, keys + first_key, points, lenses, estimator)
+
+
+def link_of(
+    photos: tuple[int, int], keys: Array, points: Array, lenses: list[Lens], estimator: Estimator
+) -> Link | None:
     # What stays put between photos is on the camera: dust, a date stamp, the landing gear.
     moved = np.hypot(*(points[:, 0] - points[:, 1]).T) > LEAST_MOTION
     keys, points = keys[moved], points[moved]
@@ -63,7 +70,7 @@ def try_link(
         return None
     homography, on_ground = ground
     sample = rays[on_ground][:: on_ground.sum() // 48 + 1]
-    return Link(photos, keys + first_key, points, on_ground, np.linalg.inv(zoom) @ homography @ zoom, sample)
+    return Link(photos, keys, points, on_ground, np.linalg.inv(zoom) @ homography @ zoom, sample)
 
 
 def edges_of(links: list[Link]) -> Array:

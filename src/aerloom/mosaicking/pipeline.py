@@ -47,11 +47,18 @@ def mosaic(
     geojson: bool = False,
     enhance: str | None = None,
     features: str | None = None,
+    matcher: str | None = None,
     estimator: str | None = None,
     warp: str | None = None,
     colour: str | None = None,
     seam: str | None = None,
     blend: str | None = None,
+    weights: PathLike | Iterable[PathLike] = (),
+    segment: PathLike | None = None,
+    remove: Words = (),
+    ignore: Words = (),
+    protect: Words = (),
+    keep: Words = (),
     workers: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -79,13 +86,20 @@ def mosaic(
         masks: A folder of masks named after the photos. Black is left out.
         geojson: Whether to write the footprints, seams and cameras too.
         enhance: denoise, clahe, wallis or dehaze, for matching only.
-        features: hessian, harris, sift, orb, brisk, kaze, akaze or surf.
+        features: hessian, harris, sift, orb, brisk, kaze, akaze, surf or learned.
+        matcher: ratio or attention.
         estimator: ransac, magsac or prosac.
-        warp: surface; or with no cameras and in pixels: homography, spherical, apap, sphp, aanap, elastic or mesh.
-            By default surface, and a warp if no cameras fit.
+        warp: surface; or with no cameras and in pixels: homography, spherical, apap, sphp, aanap, elastic, mesh
+            or learned. By default surface, and a warp if no cameras fit.
         colour: gain, wallis or none.
         seam: graph-cut, superpixel, dynamic or nearest.
-        blend: multiband, feather or none.
+        blend: multiband, feather, none or learned.
+        weights: Your own features, matcher or stitch models, in place of the shipped ones.
+        segment: An ONNX segmenter. Unless its classes are given roles, all but the background are removed.
+        remove: Classes that are not matched, and shown only where no photo sees the ground instead.
+        ignore: Classes that are not matched.
+        protect: Classes that seams must not cross.
+        keep: The only classes to match and show.
         workers: The number of threads. By default, one per core.
         overwrite: Whether existing outputs may be replaced.
         progress: Called with a stage's name, its pieces done and their total.
@@ -98,7 +112,7 @@ def mosaic(
     options = Options(
         gsd, crs, compress, gcp, checkpoints, geo, basemap, surface, dsm, sensor, bands, index, panel,
         panel_reflectance, boundary, masks, geojson, overwrite, enhance, features, estimator, warp, colour, seam,
-        blend,
+        blend, matcher, weights, segment, remove, ignore, protect, keep,
     )  # fmt: skip
     check_alone(path, options)
     with key_frames_of(as_paths(inputs), path.parent, progress) as (photos, footage):

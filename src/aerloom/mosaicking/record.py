@@ -1,7 +1,7 @@
 """The record of a mosaic: what was made, how well, and what became of every input."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -116,7 +116,11 @@ def make_record(
             "indices": {index.name: path.name for path, index in wanted.indices.items()},
         },
         "counts": {status: counts[status] for status in STATUSES},
-        "methods": asdict(request.methods) | ({"warp": solution.warp} if isinstance(solution, Stitch) else {}),
+        "networks": {
+            "weights": {kind: path.name for kind, path in request.methods.networks.weights.items()},
+            "classes": request.methods.networks.classes,
+        },
+        "methods": request.methods.names | ({"warp": solution.warp} if isinstance(solution, Stitch) else {}),
         **_facts(solution, run),
         "control": run.control,
         "basemap": run.basemap,

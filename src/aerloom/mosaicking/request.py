@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,9 +21,11 @@ from aerloom.mosaicking.footage import Footage
 from aerloom.mosaicking.indices import Index, choose_indices
 from aerloom.mosaicking.intake import Intake, choose_batches, take_in
 from aerloom.mosaicking.map_size import require_sensible_gsd
-from aerloom.mosaicking.methods import SURFACE, Methods
+from aerloom.mosaicking.methods import SURFACE, Methods, require_used
+from aerloom.mosaicking.networks import Networks
 from aerloom.mosaicking.references import References, read_references
 from aerloom.mosaicking.reflectance import Reflectances, calibrated, read_panel
+from aerloom.mosaicking.semantics import ROLES
 from aerloom.runtime.names import one_of
 from aerloom.runtime.outputs import report_paths, require_no_input, require_writable
 
@@ -66,6 +69,21 @@ class Options:
     colour: str | None = None
     seam: str | None = None
     blend: str | None = None
+    matcher: str | None = None
+    weights: PathLike | Iterable[PathLike] = ()
+    segment: PathLike | None = None
+    remove: Words = ()
+    ignore: Words = ()
+    protect: Words = ()
+    keep: Words = ()
+
+    @cached_property
+    def networks(self) -> Networks:
+        return Networks.of(as_paths(self.weights), {role: words_of(getattr(self, role)) for role in ROLES})
+
+    @cached_property
+    def methods(self) -> Methods:
+        return Methods.named_in(self, self.networks)
 
 
 @dataclass(frozen=True)
@@ -105,7 +123,8 @@ def check_alone(output: Path, options: Options) -> None:
     require_sensible_gsd(options.gsd, np.empty((0, 2)))
     _crs(options.crs, CONTAINERS.get(output.suffix.lower()), output)
     _one_of("surface", options.surface, SURFACES)
-    methods = Methods.named_in(options)
+    methods = options.methods
+    require_used([methods])
     methods.require_installed()
     if methods.warp != SURFACE and (need := _needing_cameras(output, options)):
         raise InputError(
@@ -150,8 +169,8 @@ def settle(inputs: list[Path], output: Path, options: Options, footage: Footage)
         (_one_of("surface", options.surface, SURFACES) or ("dense" if dsm else "sparse")) == "dense",
         dsm and report_paths(dsm)[0],
         [output.with_suffix(f".{layer}.geojson") for layer in VECTORS] if options.geojson else [],
-        Methods.named_in(options),
-        options.warp is None and not _needing_cameras(output, options),
+        options.methods,
+        options.warp is None and options.methods.warp == SURFACE and not _needing_cameras(output, options),
     )
     for batch in batches:
         request.methods.require_fit_for(batch.sensor)

@@ -19,6 +19,7 @@ from aerloom.matching.keypoints import Finder, Keypoints, to_grey
 from aerloom.mosaicking.captures import Capture
 from aerloom.mosaicking.clearance import Clearance, read_mask, small_shape
 from aerloom.mosaicking.reflectance import radiance_of
+from aerloom.mosaicking.semantics import IGNORE, KEEP, REMOVE, Regions, Semantics
 from aerloom.mosaicking.sharpness import crispness_of
 from aerloom.runtime.workers import Workers
 
@@ -43,6 +44,7 @@ class Shot:
     has_spare_data: bool
     alignment: "Alignment | None"
     clearance: Clearance | None  # None if all of the photo is usable
+    regions: Regions | None  # None without a segmenter
 
     @property
     def photo(self) -> Photo:
@@ -69,7 +71,9 @@ class Shot:
         return decode(self.photo, _shrink_near(self.photo, side_px))
 
 
-def look_at_photos(captures: list[Capture], finder: Finder, workers: Workers) -> tuple[list[Shot], dict[Path, str]]:
+def look_at_photos(
+    captures: list[Capture], finder: Finder, semantics: Semantics | None, workers: Workers
+) -> tuple[list[Shot], dict[Path, str]]:
     """Return the shots, and the reasons why other photos could not be decoded."""
     # One side for all, so that a photo that was saved at another size still has its neighbours' scale.
     usual_side = mode(max(capture.photo.width, capture.photo.height) for capture in captures)
@@ -81,7 +85,7 @@ def look_at_photos(captures: list[Capture], finder: Finder, workers: Workers) ->
         from aerloom.mosaicking.rig import Rigs  # registration takes a tenth of a second to import
 
         rigs = Rigs(captures, workers)
-    look = partial(look_at, finder=finder, side_px=side_px, count=count, rigs=rigs)
+    look = partial(look_at, finder=finder, side_px=side_px, count=count, rigs=rigs, semantics=semantics)
     results = workers.map("Finding keypoints", look, captures)
     padding = Counter[str]()  # positive for the cameras that pad most of their files
     for shot in results:
@@ -101,7 +105,7 @@ def thorough_keypoints(shot: Shot, finder: Finder) -> Keypoints:
     """Find more keypoints, at several scales, for photos that the usual ones did not link."""
     sides = [round(shot.side_px * zoom) for zoom in THOROUGH_ZOOMS]
     pixels = shot.near_size(sides[0])
-    return _usable(finder.find(pixels, to_grey(pixels), sides, THOROUGH_KEYPOINTS), shot.clearance)
+    return _usable(finder.find(pixels, to_grey(pixels), sides, THOROUGH_KEYPOINTS), shot.clearance, shot.regions)
 
 
 def look_at(
@@ -111,6 +115,7 @@ def look_at(
     count: int,
     rigs: "Rigs | None" = None,
     thumbnail_px: int = THUMBNAIL_SIDE_PX,
+    semantics: Semantics | None = None,
 ) -> Shot | str:
     """Return the shot, or the reason why there is none."""
     photo, shrink, decoded = capture.photo, _shrink_near(capture.photo, side_px), []
@@ -133,8 +138,13 @@ def look_at(
         pixels = shrunk(pixels @ factors[:, None] / photo.bands, shrink)
     if usable is not None and not usable.any():
         return "its mask leaves nothing of it"
+    regions = semantics.regions_in(pixels, photo) if semantics else None
+    if semantics and regions and KEEP in semantics.numbers:
+        usable = regions.of(KEEP) & (True if usable is None else usable)
+        if not usable.any():
+            return "the segmenter finds nothing in it that --keep names"
     grey, clearance = to_grey(pixels), None if usable is None else Clearance.of(usable)
-    keypoints = _usable(finder.find(pixels, grey, [side_px], count), clearance)
+    keypoints = _usable(finder.find(pixels, grey, [side_px], count), clearance, regions)
     return Shot(
         capture,
         side_px,
@@ -144,14 +154,19 @@ def look_at(
         has_spare_data,
         alignment,
         clearance,
+        regions,
     )
 
 
-def _usable(keypoints: Keypoints, clearance: Clearance | None) -> Keypoints:
-    if not clearance:
-        return keypoints
-    kept = clearance.at(*keypoints.points.T) > 0
-    return Keypoints(keypoints.points[kept], keypoints.descriptors[kept], keypoints.dark[kept])
+def matchable(points: Array, clearance: Clearance | None, regions: Regions | None) -> Array:
+    """Say which of (..., 2) points of the frame may be matched."""
+    x, y = points[..., 0], points[..., 1]
+    kept = clearance.at(x, y) > 0 if clearance else np.ones(x.shape, bool)
+    return kept & ~regions.at(x, y, REMOVE, IGNORE) if regions else kept
+
+
+def _usable(keypoints: Keypoints, clearance: Clearance | None, regions: Regions | None) -> Keypoints:
+    return keypoints.subset(matchable(keypoints.points, clearance, regions))
 
 
 def _shrink_near(photo: Photo, side_px: int) -> int:

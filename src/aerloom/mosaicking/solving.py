@@ -6,7 +6,7 @@ import numpy as np
 
 from aerloom.errors import AlignmentError, InputError, as_clause
 from aerloom.mosaicking.captures import Batch
-from aerloom.mosaicking.linked import Linked, link, see
+from aerloom.mosaicking.linked import Linked, link, link_for_warp, see
 from aerloom.mosaicking.methods import SPHERICAL, SURFACE
 from aerloom.mosaicking.pairing import following
 from aerloom.mosaicking.request import Request
@@ -30,9 +30,7 @@ def solve(batch: Batch, request: Request, leader: Solution | None, workers: Work
     photos = [shot.photo for shot in seen.shots]
     telemetry = read_telemetry(photos, references.frame)
     if methods.warp != SURFACE:
-        return stitch_photos(
-            link(seen, telemetry.without_fixes(), methods, workers), methods.warp, None, None, workers
-        )
+        return stitch_photos(link_for_warp(seen, telemetry, methods, workers), methods.warp, None, None, workers)
     if leader:
         telemetry = following(photos, telemetry, leader.ground.placements, leader.telemetry)
     linked = link(seen, telemetry, methods, workers)
@@ -43,7 +41,7 @@ def solve(batch: Batch, request: Request, leader: Solution | None, workers: Work
         if leader or not (warps and request.may_fall_back and batch is request.maps[0].batch):
             raise
         if telemetry.has_fix.any():
-            linked = link(seen, telemetry.without_fixes(), methods, workers)
+            linked = link_for_warp(seen, telemetry, methods, workers)
         if stitch := _best_fallback(linked, warps, fault, workers):
             return stitch
         raise

@@ -12,7 +12,7 @@ from aerloom.geometry.graphs import components, ranks_within, summing
 from aerloom.mosaicking.links import Link, edges_of
 
 CELLS_ACROSS = 8
-MOST_KEYS = 2**20
+MOST_KEYS = 2**32
 
 
 @dataclass(frozen=True)

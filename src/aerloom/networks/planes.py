@@ -15,11 +15,20 @@ FAINT_CONTRAST = 4.0  # grey levels
 def planes_of(grey: Array) -> Array:
     """Take float32 from 0 to 255, NaN where unknown. Return its local contrast, its brightness and what is known."""
     known = np.isfinite(grey).astype(np.float32)
+    return np.stack([contrast_of(grey, SURROUNDINGS_PX, FAINT_CONTRAST), cv2.patchNaNs(grey / 128 - 1), known])
+
+
+def faint_planes(grey: Array) -> Array:
+    """Return even the faintest contrast, and what is known. Brightness would show vignetting and the sun's hot spot."""
+    return np.stack([contrast_of(grey - 128, 4, 0.7), np.isfinite(grey)], dtype=np.float32)
+
+
+def contrast_of(grey: Array, surroundings_px: float, faint: float) -> Array:
+    known = np.isfinite(grey).astype(np.float32)
     values = cv2.patchNaNs(grey.copy())
-    share = blurred(known, SURROUNDINGS_PX) + 1e-3
-    detail = (values - blurred(values, SURROUNDINGS_PX) / share) * known
-    contrast = np.sqrt(blurred(detail * detail, SURROUNDINGS_PX) / share + FAINT_CONTRAST**2)
-    return np.stack([detail / contrast, (values / 128 - 1) * known, known])
+    share = blurred(known, surroundings_px) + 1e-3
+    detail = (values - blurred(values, surroundings_px) / share) * known
+    return detail / np.sqrt(blurred(detail * detail, surroundings_px) / share + faint**2)
 
 
 def padded(planes: Array) -> Array:

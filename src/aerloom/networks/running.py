@@ -2,18 +2,21 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from aerloom.arrays import Array
 from aerloom.errors import InputError
+from aerloom.networks.kinds import KINDS
 from aerloom.runtime.inputs import read_input
 
 FORMAT = 1
 CARD_KEY = "aerloom"
-KINDS = ("siamese", "translate", "self-learning")
 
 Weights = str | os.PathLike[str] | None
 
@@ -32,7 +35,7 @@ class Network:
             self._session = onnxruntime.InferenceSession(self.content, options, ["CPUExecutionProvider"])
         except Exception as error:  # its errors have no common class of their own
             raise InputError(f"{path} is damaged, or no ONNX network.") from error
-        self.inputs: list[str] = [entry.name for entry in self._session.get_inputs()]
+        self.inputs: dict[str, list[Any]] = {entry.name: entry.shape for entry in self._session.get_inputs()}
         self.notes: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def run(self, outputs: list[str] | None, inputs: dict[str, Array]) -> list[Array]:
@@ -40,6 +43,16 @@ class Network:
             return self._session.run(outputs, inputs)
         except Exception as error:
             raise InputError(f"The network in {self.path} does not take or give what this job needs.") from error
+
+    def run_part(self, outputs: list[str], inputs: dict[str, Array]) -> list[Array]:
+        """Run one of several networks that share a file. The others are given next to nothing."""
+        idle = {
+            name: np.zeros(
+                [size if isinstance(size, int) else 8 if axis else 1 for axis, size in enumerate(shape)], "f4"
+            )
+            for name, shape in self.inputs.items()
+        }
+        return self.run(outputs, idle | inputs)
 
 
 @dataclass(frozen=True)
@@ -60,8 +73,10 @@ def load_model(kind: str, weights: Weights = None) -> Model:
     return model
 
 
-def kind_of(weights: str | os.PathLike[str]) -> str:
-    return _model(Path(weights)).card["kind"]
+def kind_of(weights: str | os.PathLike[str], among: Sequence[str]) -> str:
+    if (kind := _model(Path(weights)).card["kind"]) not in among:
+        raise InputError(f"{weights} is a {kind} model; here --weights takes one of {', '.join(among)}.")
+    return kind
 
 
 def _model(path: Path) -> Model:
@@ -76,4 +91,4 @@ def _model(path: Path) -> Model:
     return Model(network, card)
 
 
-_network = lru_cache(maxsize=4)(Network)  # by content too, so that a file written anew is never served stale
+_network = lru_cache(maxsize=8)(Network)  # by content too, so that a file written anew is never served stale

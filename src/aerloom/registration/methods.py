@@ -7,6 +7,7 @@ from aerloom.matching import cfog, hopc, mutual_information, phase_correlation, 
 from aerloom.matching.correlation import correlating
 from aerloom.matching.features import sift
 from aerloom.matching.matches import keypoint_matcher
+from aerloom.networks.kinds import REGISTRATION_KINDS
 from aerloom.networks.running import Weights, kind_of
 from aerloom.registration.learned import LEARNED
 from aerloom.registration.method import BY_MIND, BY_ORIENTATION, Method, MethodMaker
@@ -40,7 +41,8 @@ def methods_named(name: str, weights: Weights) -> dict[str, MethodMaker]:
     if name == "auto" and weights is None:
         # The network is loaded only when its turn comes.
         return methods_named(PLAIN, None) | {"siamese": lambda pair: LEARNED["siamese"](None)(pair)}
-    name = kind_of(weights) if name == "auto" and weights is not None else name
+    if name == "auto" and weights is not None:
+        name = kind_of(weights, REGISTRATION_KINDS)
     if name in LEARNED:
         return {name: LEARNED[name](weights)}
     if weights is not None:

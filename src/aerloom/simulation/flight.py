@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from aerloom.errors import InputError
 from aerloom.formats.tagging import Tags, write_photo
@@ -21,6 +22,7 @@ from aerloom.runtime.workers import Progress, local_workers
 from aerloom.simulation.control import control_list
 from aerloom.simulation.landscape import Landscape, generate_landscape
 from aerloom.simulation.payloads import PAYLOADS, QUANTITIES, Payload, quantity_of
+from aerloom.simulation.photography import vehicles_in
 from aerloom.simulation.route import PANORAMA, PATTERNS, plan_route
 from aerloom.simulation.terrain import Terrain
 from aerloom.simulation.traffic import plan_traffic
@@ -60,6 +62,7 @@ def simulate_flight(
     sensor: str = "visible",
     control_points: int = 0,
     moving_cars: int = 0,
+    vehicle_masks: str | os.PathLike[str] | None = None,
     gps_noise: float = 0.5,
     altitude_noise: float = 1.0,
     latitude: float = 46.5,
@@ -84,6 +87,7 @@ def simulate_flight(
         sensor: visible, thermal (which drifts), multispectral (under changing light) or visible+thermal.
         control_points: How many targets to list in `gcp_list.txt`, beside as many checkpoints.
         moving_cars: How many drive along the roads.
+        vehicle_masks: Another folder, for a mask of each photo in which the cars are white.
         gps_noise: The standard deviation of the tagged position on each axis, in metres.
         altitude_noise: The same for the tagged altitude.
         latitude: Of the landscape's centre.
@@ -126,8 +130,9 @@ def simulate_flight(
         for channel in payload.channels
     ]
     truth_path, lists = folder / "truth.json", [folder / "gcp_list.txt"] * bool(control_points)
+    masks = _mask_paths(vehicle_masks, folder, paths[:: len(payload.channels)])
     require_folder(folder)
-    require_writable([truth_path, *paths, *lists], overwrite)
+    require_writable([truth_path, *paths, *masks, *lists], overwrite)
     outdated = _earlier_photos(truth_path) - set(paths)
 
     random = np.random.default_rng(seed)
@@ -162,7 +167,7 @@ def simulate_flight(
     ]
 
     with (
-        written_together([truth_path, *paths, *lists]) as (truth_draft, *drafts),
+        written_together([truth_path, *paths, *masks, *lists]) as (truth_draft, *drafts),
         local_workers(workers, progress) as pool,
     ):
 
@@ -174,6 +179,9 @@ def simulate_flight(
             scene = replace(land, structures=land.structures + traffic) if cars else land
             for file, (pixels, own) in enumerate(payload.shoot(scene, cameras[number], tags, number)):
                 write_photo(drafts[number * len(payload.channels) + file], pixels, own)
+            if masks:
+                mask = vehicles_in(scene, cameras[number], payload.channels[0].sensor)
+                Image.fromarray(mask).save(drafts[len(paths) + number], "PNG")
 
         if control_points:
             size, targets = np.array([width, width * 3 // 4]), np.reshape(land.targets, (-1, 3))
@@ -190,6 +198,15 @@ def require_in_range(**options: tuple[float, float, float]) -> None:
     for name, (value, low, high) in options.items():
         if not low <= value <= high:
             raise InputError(f"--{name.replace('_', '-')} must be from {low} to {high}, not {value:g}.")
+
+
+def _mask_paths(masks: str | os.PathLike[str] | None, folder: Path, photos: list[Path]) -> list[Path]:
+    if masks is None:
+        return []
+    if Path(masks).resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"--vehicle-masks must lie outside {folder}, where they would be taken for photos.")
+    require_folder(Path(masks))
+    return [Path(masks, f"{path.stem}.png") for path in photos]
 
 
 def _earlier_photos(truth_path: Path) -> set[Path]:

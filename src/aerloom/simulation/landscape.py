@@ -9,7 +9,7 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.sampling import resized, sample
-from aerloom.simulation.structures import TO_SUN, Crown, Structure, block
+from aerloom.simulation.structures import TO_SUN, Crown, Structure, block, vehicle
 from aerloom.simulation.terrain import Terrain
 
 PARCEL_M = 55
@@ -164,7 +164,7 @@ def _lay_road(land: Landscape, offset: float, axes: Array, size_m: Array, random
         place = np.array([offset + LANE_M, start]) @ axes
         if random.random() < 0.1 and (np.abs(place) < size_m / 2).all():
             colour, turn = random.choice(CAR_COLOURS), float(np.arctan2(axes[1, 1], axes[1, 0]))
-            land.structures += block(land.terrain.on_ground(place), CAR_M, turn, colour, colour)
+            land.structures += vehicle(land.terrain.on_ground(place), CAR_M, turn, colour)
 
 
 def _cast_shadows(land: Landscape) -> None:

@@ -1,6 +1,6 @@
 """Takes a picture of a simulated landscape, with a real camera's faults."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ from aerloom.geometry.lens import Lens, pixels_to_frame
 from aerloom.geometry.sampling import NodeLattice, blurred, sample
 from aerloom.geometry.windows import Window
 from aerloom.simulation.landscape import Landscape
-from aerloom.simulation.structures import TO_SUN, Crown
+from aerloom.simulation.structures import TO_SUN, Crown, Face
 
 NODE_PX = 8
 VIGNETTING = 0.25  # the loss of light in the corners
@@ -61,6 +61,19 @@ def photograph(
     picture = cv2.multiply(blurred(picture, 0.5), sensor.at_pixels(np.dstack([light] * 3)), dtype=cv2.CV_8U)
     noise = random.integers(0, 2 * SENSOR_NOISE + 1, picture.shape, np.uint8)
     return cv2.addWeighted(picture, 1, noise, 1, -SENSOR_NOISE)
+
+
+def vehicles_in(land: Landscape, camera: Camera, sensor: Sensor) -> Array:
+    """Return 255 where a vehicle shows, and 0 elsewhere."""
+    painted = [
+        replace(part, colour=np.full(1, 1e6 * (isinstance(part, Face) and part.is_vehicle)))
+        for part in land.structures
+    ]
+    mask = np.zeros((sensor.height, sensor.width, 1), np.uint8)
+    _draw_structures(
+        mask, replace(land, structures=painted), camera, sensor.at_pixels(sensor.rays @ camera.attitude.T)
+    )
+    return mask[..., 0]
 
 
 def _draw_structures(picture: Array, land: Landscape, camera: Camera, directions: Array) -> None:

@@ -1,6 +1,6 @@
 """What stands on the simulated ground: flat faces for houses and cars, and balls for trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ class Face:
     corner: Array
     edges: Array
     colour: Array
+    is_vehicle: bool = False
 
     @property
     def hull(self) -> Array:
@@ -64,6 +65,10 @@ def block(centre: Array, size_m: Array, turn: float, roof_colour: Array, wall_co
         Face(a, np.array([b - a, down]), wall_colour) for a, b in zip(corners, np.roll(corners, -1, 0), strict=True)
     ]
     return [*walls, top]
+
+
+def vehicle(centre: Array, size_m: Array, turn: float, colour: Array) -> list[Face]:
+    return [replace(face, is_vehicle=True) for face in block(centre, size_m, turn, colour, colour)]
 
 
 def _lit(normals: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.simulation.landscape import ASPHALT, CAR_M, LANE_M, Landscape
-from aerloom.simulation.structures import TO_SUN, Face, Structure, block
+from aerloom.simulation.structures import TO_SUN, Face, Structure, vehicle
 
 SPEEDS_M_S = 3, 14
 COLOURS = [(200, 40, 40), (230, 230, 235), (40, 70, 170), (25, 25, 30), (225, 190, 40), (20, 150, 140)]
@@ -26,7 +26,7 @@ class Car:
 
     def structures(self, land: Landscape, time_s: float) -> list[Structure]:
         turn = float(np.arctan2(self.velocity[1], self.velocity[0]))
-        faces = block(land.terrain.on_ground(self.at(time_s)), CAR_M, turn, self.colour, self.colour)
+        faces = vehicle(land.terrain.on_ground(self.at(time_s)), CAR_M, turn, self.colour)
         top = faces[-1]
         return [
             *faces,

@@ -8,7 +8,6 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.geometry.sampling import blurred, resized
 from aerloom.matching.picture import Picture
-from aerloom.training.pairs import Sets, TrainingPair
 
 WIDEST_STEP = 5.0
 FINEST_SHARE = 0.45  # of the views, which are at the pictures' own resolution
@@ -38,17 +37,22 @@ class View:
         across = self.across / factor
         return View(self.centre - across * (-shift.conjugate() if self.mirrored else shift), across, self.mirrored)
 
-    def of(self, picture: Picture, side_px: int) -> Array:
+    def of(self, picture: Picture, side_px: int, matrix: Array | None = None) -> Array:
+        """`matrix` takes each pixel, counted from the middle, to the one that it shows instead."""
         line = np.arange(side_px, dtype=np.float32) - (side_px - 1) / 2
-        places = complex(self.centre) + complex(self.across) * (
-            (-line if self.mirrored else line) + 1j * line[:, None]
-        )
+        x, y = line, line[:, None]
+        if matrix is not None:
+            x, y, depth = (a * x + b * y + c for a, b, c in matrix.tolist())
+            x, y = x / depth, y / depth
+        places = complex(self.centre) + complex(self.across) * ((-x if self.mirrored else x) + 1j * y)
         return picture.at(places.real, places.imag, abs(self.across), cv2.INTER_CUBIC)
 
 
-def any_pair(sets: Sets, random: np.random.Generator) -> TrainingPair:
-    pairs = sets[random.integers(len(sets))]
-    return pairs[random.integers(len(pairs))]
+def degraded(grey: Array, random: np.random.Generator, most_blur_px: float, most_noise: float) -> Array:
+    """Return the image with, most of the time, some blur and noise. Both are mostly slight."""
+    blur, noise = np.maximum(random.uniform(-0.4, 1, 2), 0) ** 1.5 * [most_blur_px, most_noise]
+    grey = blurred(grey, blur) if blur > 0.3 else grey
+    return grey + np.float32(noise) * random.standard_normal(grey.shape, np.float32)
 
 
 def retoned(grey: Array, random: np.random.Generator, inverted_share: float = 0) -> Array:

@@ -44,7 +44,7 @@ def exported(network: Exportable, card: dict[str, Any]) -> tuple[bytes, float]:
     for part in parts:
         part.ClearField("metadata_props")
     graph.ClearField("value_info")
-    onnx.helper.set_model_props(model, {CARD_KEY: json.dumps({"format": FORMAT} | card)})
+    onnx.helper.set_model_props(model, {CARD_KEY: json.dumps({"format": FORMAT} | card)} | network.notes())
     content = model.SerializeToString()
     if (difference := _difference(network, content)) > TOLERANCE:
         raise AerloomError(f"The exported network differs from the trained one by {difference:.1%}.")
@@ -55,7 +55,8 @@ def _difference(network: Exportable, content: bytes) -> float:
     """At another size than the example's, which shows that the axes are free."""
     inputs = {}
     for name, (example, axes) in network.examples().items():
-        inputs[name] = torch.randn([size + axes.get(axis, 0) for axis, size in enumerate(example.shape)])
+        shape = [size + axes.get(axis, 0) for axis, size in enumerate(example.shape)]
+        inputs[name] = torch.randn(shape) if example.is_floating_point() else torch.randint(len(example), shape)
     with torch.no_grad():
         expected = [output.numpy() for output in network(*inputs.values())]
     found = Network(Path("the export"), content).run(None, {name: value.numpy() for name, value in inputs.items()})

@@ -16,6 +16,10 @@ class Exportable(nn.Module):
         """Return an example of each input, and the number that each of its free axes is a multiple of."""
         raise NotImplementedError
 
+    def notes(self) -> dict[str, str]:
+        """Return what the file is to state beside its card."""
+        return {}
+
 
 def convolution(before: int, after: int, stride: int = 1) -> nn.Module:
     return nn.Sequential(nn.Conv2d(before, after, 3, stride, 1, bias=False), nn.BatchNorm2d(after), nn.ReLU(True))

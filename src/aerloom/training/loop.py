@@ -1,28 +1,31 @@
 """The one training loop, with validation, checkpoints and resuming."""
 
 import math
+import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.data import DataLoader
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.runtime.workers import Progress, core_count
 from aerloom.training.checkpoints import Checkpoint
 from aerloom.training.layers import Exportable
-from aerloom.training.pairs import Sets
 
 WARMING_SHARE = 0.03
 VALIDATIONS, VALIDATED_BATCHES, STEPS_PER_VALIDATED_BATCH = 20, 24, 10
 CHECKPOINT_INTERVAL_S = 30
+MOST_HELPERS = 8
 
 Figures = dict[str, float]
+Sets = list[list[Any]]  # of the samples that the lesson takes
 
 
 class Lesson(nn.Module):
@@ -35,6 +38,7 @@ class Lesson(nn.Module):
     network: Exportable
     rate = 3e-3
     momentum = 0.9
+    bears_half_precision = True
 
     def batch(self, sets: Sets, random: np.random.Generator) -> list[Array]:
         raise NotImplementedError
@@ -87,11 +91,11 @@ def fit(
     validate, saved = _validator(lesson, held, schedule), time.monotonic()
     if not state["step"]:
         validate(state)
-    while (step := state["step"]) < schedule.steps:
+    for batch in _batches(lesson, learned, schedule.seed, range(state["step"], schedule.steps)):
+        step = state["step"]
         schedule.progress("Training", step, schedule.steps)
         optimiser.param_groups[0]["lr"] = lesson.rate * _rate_share((step + 0.5) / schedule.steps)
-        # Each step has its own draws, so that a resumed run goes on as an unbroken one would.
-        loss, _ = _losses(lesson, lesson.batch(learned, np.random.default_rng([schedule.seed, step])))
+        loss, _ = _losses(lesson, batch)
         if not loss.isfinite():
             raise InputError(f"The training broke down at step {step}; try another --seed.")
         optimiser.zero_grad()
@@ -115,6 +119,20 @@ def best_of(history: list[Figures]) -> Figures:
     return min(history[1:], key=lambda figures: next(iter(figures.values())))
 
 
+def _batches(lesson: Lesson, sets: Sets, seed: int, steps: range) -> Iterable[list[Array]]:
+    """Each step has its own draws, so that a resumed run goes on as an unbroken one would."""
+    # A GPU would wait for its batches. Forked helpers make them without copying the images.
+    helpers = min(torch.get_num_threads() - 1, MOST_HELPERS) * (device().type != "cpu" and sys.platform == "linux")
+    return DataLoader(
+        steps,  # type: ignore[arg-type]
+        batch_size=None,
+        collate_fn=lambda step: lesson.batch(sets, np.random.default_rng([seed, cast(int, step)])),
+        num_workers=helpers,
+        multiprocessing_context="fork" if helpers else None,
+        generator=torch.Generator(),
+    )
+
+
 def _rate_share(done: float) -> float:
     return min(done / WARMING_SHARE, 1) * (1 + math.cos(math.pi * done)) / 2
 
@@ -123,7 +141,7 @@ def _losses(lesson: Lesson, batch: list[Array]) -> tuple[Tensor, dict[str, Tenso
     # Half precision doubles the speed where the processor has it, and is far slower where it has not.
     kind = device().type
     is_fast = torch.cpu.get_capabilities().get("avx512_bf16", False) if kind == "cpu" else kind == "cuda"
-    with torch.autocast(kind, torch.bfloat16, enabled=is_fast):
+    with torch.autocast(kind, torch.bfloat16, enabled=is_fast and lesson.bears_half_precision):
         return lesson(*map(as_tensor, batch))
 
 

@@ -1,12 +1,12 @@
-"""Loads folders of aligned pairs, checks them, and sets scenes aside for validation."""
+"""Loads folders of aligned pairs and checks them."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats.folders import files_below
 from aerloom.formats.rasters import open_raster
@@ -14,59 +14,41 @@ from aerloom.matching import orientation
 from aerloom.matching.correlation import Tiling, correlating
 from aerloom.matching.greying import choose_bands, read_grey
 from aerloom.matching.picture import Picture
-from aerloom.runtime.limits import MAX_TRAINING_PIXELS
 from aerloom.runtime.workers import Workers
+from aerloom.training.samples import Sample, require_room_for
 
 SUFFIXES = {".bmp", ".jp2", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
-VALIDATION_SHARE = 1 / 8
 CHECKED_SIDE_PX, CHECKED_REACH_PX = 200, 24
 # In the checked pixels, and in standard deviations of chance.
 ALIGNED_PX, SEEN, CLEARLY_BETTER = 3.0, 3.0, 6.0
 
 
 @dataclass(frozen=True)
-class TrainingPair:
-    name: str
-    scene: str
+class TrainingPair(Sample):
     sensors: tuple[str, ...]
     pictures: tuple[Picture, ...]
 
+    @property
+    def arrays(self) -> list[Array]:
+        return [picture.levels[0] for picture in self.pictures]
 
-Sets = list[list[TrainingPair]]  # each is drawn from equally often, whatever its size
+
+Sets = list[list[TrainingPair]]
 
 
 def load_sets(folders: Sequence[Path], workers: Workers) -> Sets:
     listings = [_listed(folder) for folder in folders]
-    if (pixels := sum(_pixels(*paths) for _, pairs in listings for paths in pairs.values())) > MAX_TRAINING_PIXELS:
-        raise InputError(
-            f"The pairs have {pixels // 10**6:,} megapixels, and the limit is {MAX_TRAINING_PIXELS // 10**6:,}."
-        )
+    require_room_for(sum(_pixels(*paths) for _, pairs in listings for paths in pairs.values()))
     return [_loaded(folder, *listing, workers) for folder, listing in zip(folders, listings, strict=True)]
 
 
 def load_pictures(folder: Path, workers: Workers) -> list[Picture]:
     """Return images that have no partner."""
-    return workers.map(f"Reading {folder.name}", _read, list(_images(folder).values()))
+    return workers.map(f"Reading {folder.name}", _read, list(images_by_name(folder).values()))
 
 
 def sensors_of(sets: Sets) -> list[str]:
     return sorted({sensor for pairs in sets for pair in pairs for sensor in pair.sensors})
-
-
-def split_by_scene(sets: Sets) -> tuple[Sets, Sets]:
-    """Return the pairs to learn from and those to validate on. Adding pairs leaves most scenes on their side."""
-    learned, held = [], []
-    for pairs in sets:
-        scenes = sorted({pair.scene for pair in pairs}, key=lambda scene: hashlib.sha256(scene.encode()).digest())
-        aside = scenes[: max(round(VALIDATION_SHARE * len(scenes)), len(scenes) > 1)]
-        learned.append([pair for pair in pairs if pair.scene not in aside])
-        held.append([pair for pair in pairs if pair.scene in aside])
-    if not any(held):
-        raise InputError(
-            "All pairs show one scene, so none is left to validate on. Give two pairs or more, and note that those "
-            "in one subfolder count as one scene."
-        )
-    return learned, [pairs for pairs in held if pairs]
 
 
 def _listed(folder: Path) -> tuple[tuple[str, ...], dict[str, list[Path]]]:
@@ -77,7 +59,7 @@ def _listed(folder: Path) -> tuple[tuple[str, ...], dict[str, list[Path]]]:
             f"{folder} must hold two folders of images, named after their sensors, such as optical and sar; "
             f"it holds {', '.join(inner[:6]) or 'none'}."
         )
-    first, second = (_images(folder / name) for name in inner)
+    first, second = (images_by_name(folder / name) for name in inner)
     if lonely := sorted(first.keys() ^ second.keys()):
         path, other = (first[lonely[0]], inner[1]) if lonely[0] in first else (second[lonely[0]], inner[0])
         raise InputError(
@@ -93,7 +75,7 @@ def _found(folder: Path) -> list[Path]:
     return sorted(files_below(folder, SUFFIXES))
 
 
-def _images(folder: Path) -> dict[str, Path]:
+def images_by_name(folder: Path) -> dict[str, Path]:
     """Name each by its path below the folder, in any letter case and format."""
     images: dict[str, Path] = {}
     for path in _found(folder):

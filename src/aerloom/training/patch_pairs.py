@@ -11,10 +11,11 @@ from torch.nn import functional
 
 from aerloom.arrays import Array
 from aerloom.networks.planes import planes_of
-from aerloom.training.crops import View, any_pair, disguised, retoned
+from aerloom.training.crops import View, disguised, retoned
 from aerloom.training.layers import Exportable
 from aerloom.training.loop import Lesson
 from aerloom.training.pairs import Sets
+from aerloom.training.samples import any_of
 
 STRIDE_PX, PATCH_PX, CODE = 4, 37, 64  # the tower sees this far, and gives a code every few pixels
 SIDE_PX, VIEWS, PATCHES = 111, 8, 40
@@ -76,7 +77,7 @@ class PatchLesson(Lesson):
         places = (patch_centres(count, count) - SIDE_PX // 2) @ [1, 1j]
         rows = []
         for _ in range(VIEWS):
-            pictures = any_pair(sets, random).pictures
+            pictures = any_of(sets, random).pictures
             first, second = (pictures[side] for side in random.permutation(2))
             second = first if self.training and random.random() < OWN_WARPS_SHARE else second
             view = View.anywhere(first, SIDE_PX, random)

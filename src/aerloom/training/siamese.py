@@ -14,10 +14,11 @@ from torch.nn import functional
 from aerloom.arrays import Array
 from aerloom.matching.picture import Picture
 from aerloom.networks.planes import MULTIPLE_PX, PLANES, planes_of
-from aerloom.training.crops import View, any_pair, retoned
+from aerloom.training.crops import View, retoned
 from aerloom.training.layers import Exportable, UNet, convolution, mean_where_known
 from aerloom.training.loop import Lesson
 from aerloom.training.pairs import Sets
+from aerloom.training.samples import any_of
 from aerloom.training.unpaired import CodeLesson
 
 WIDTHS, CHANNELS = (16, 32, 64), 12
@@ -50,7 +51,7 @@ class SiameseNetwork(Exportable):
     def describe(self, planes: Tensor, branch: int) -> tuple[Tensor, Tensor]:
         """Return each pixel's descriptor with the logit of its worth as a last channel, and the image's code."""
         values, code = self.branches[branch](planes)
-        raw, worth = values.float().split([CHANNELS, 1], 1)
+        raw, worth = values.contiguous().float().split([CHANNELS, 1], 1)
         # Up to a length of 1, so that no pixel outweighs the rest, but a doubtful one may keep quiet.
         return torch.cat([raw * (planes[:, -1:] * (1 + raw.square().sum(1, True)).rsqrt()), worth], 1), code
 
@@ -91,7 +92,7 @@ class SiameseLesson(Lesson):
     def batch(self, sets: Sets, random: np.random.Generator) -> list[Array]:
         shifts, greys, branches = random.uniform(-1, 1, (BATCH, 2)) * LARGEST_SHIFT_PX, [], []
         for shift in shifts:
-            pair = any_pair(sets, random)
+            pair = any_of(sets, random)
             view = View.anywhere(pair.pictures[0], SIDE_PX, random)
             # A warp that is still rough turns and zooms a little.
             moved = view.moved(complex(*shift), 1 + complex(*random.normal(0, 0.006, 2)))
@@ -112,13 +113,15 @@ class SiameseLesson(Lesson):
         routes = torch.cat([branches, odds[paired:].argmax(1)])
         parts = [self.network.describe(planes[routes == branch], branch) for branch in routes.unique().tolist()]
         order = routes.argsort(stable=True).argsort()
-        described, codes = (torch.cat(values) for values in zip(*parts, strict=True))
+        described = [image for values, _ in parts for image in values.unbind()]
         with torch.autocast(planes.device.type, enabled=False):
-            first, second = (described.index_select(0, order[side:paired:2]) for side in (0, 1))
+            first, second = (
+                torch.stack([described[at] for at in order[side:paired:2].tolist()]) for side in (0, 1)
+            )
             loss, figures = self._matching(first, second, planes[:paired, -1:], shifts)
         loss = loss + HEAD_WEIGHT * functional.cross_entropy(odds[:paired], branches, label_smoothing=0.05)
         if self.codes:
-            loss = loss + self.codes(codes[order], planes, prior)
+            loss = loss + self.codes(torch.cat([codes for _, codes in parts])[order], planes, prior)
         return loss, figures | {"wrong_sensor": (odds[:paired].argmax(1) != branches).float().mean()}
 
     def _matching(
@@ -130,16 +133,22 @@ class SiameseLesson(Lesson):
             return (values * usable).sum() / usable.sum().clamp(1)
 
         (ours, our_worth), (theirs, their_worth) = (values.split([CHANNELS, 1], 1) for values in (first, second))
-        tiles, around = _tiles(ours), _surroundings(theirs)
+        tiles = _tiles(ours)
         tiles = tiles - tiles.mean((2, 3), True)
-        surfaces = _Correlation.apply(tiles, around)
+        # One pair at a time stays in the processor's cache.
+        surfaces = torch.cat(list(map(_Correlation.apply, tiles.split(TILES**2), theirs.split(1))))
         line = torch.arange(-REACH_PX, REACH_PX + 1, device=shifts.device)
         x, y = shifts.repeat_interleave(TILES**2, 0).T[..., None, None]
         off = torch.hypot(line - x, line[:, None] - y).flatten(1)
         logits = surfaces.flatten(1) * self.log_gain.exp()
         if self._triplet:
             loss = mean(
-                _triplet(tiles, around, off.argmin(1), logits.masked_fill(off < DISTINCT_PX, -1e9).argmax(1))
+                _triplet(
+                    tiles,
+                    _surroundings(theirs),
+                    off.argmin(1),
+                    logits.masked_fill(off < DISTINCT_PX, -1e9).argmax(1),
+                )
             )
         else:
             # Registration adds the tiles up, where faint structure counts that one tile alone would never find.
@@ -171,30 +180,31 @@ def _tiles(values: Tensor) -> Tensor:
 
 def _surroundings(values: Tensor) -> Tensor:
     size = TILE_PX + 2 * REACH_PX
-    return (
-        values.contiguous()
-        .unfold(2, size, TILE_PX)
-        .unfold(3, size, TILE_PX)
-        .permute(0, 2, 3, 1, 4, 5)
-        .flatten(0, 2)
-    )
+    return values.unfold(2, size, TILE_PX).unfold(3, size, TILE_PX).permute(0, 2, 3, 1, 4, 5).flatten(0, 2)
 
 
 class _Correlation(torch.autograd.Function):
     """Torch's own gradient goes through complex spectra, which takes three times as long."""
 
     @staticmethod
-    def forward(context: Any, tiles: Tensor, around: Tensor) -> Tensor:
+    def forward(context: Any, tiles: Tensor, images: Tensor) -> Tensor:
+        around = _surroundings(images)
         size, kept = around.shape[-2:], 2 * REACH_PX + 1
         ours, theirs = context.spectra = torch.fft.rfft2(tiles, size), torch.fft.rfft2(around)
         return torch.fft.irfft2((ours.conj() * theirs).sum(1), size)[:, :kept, :kept] / TILE_PX**2
 
     @staticmethod
     def backward(context: Any, slopes: Tensor) -> tuple[Tensor, Tensor]:
-        (ours, theirs), size = context.spectra, (TILE_PX + 2 * REACH_PX,) * 2
-        spectrum = torch.fft.rfft2(slopes / TILE_PX**2, size)[:, None]
-        of_tiles = torch.fft.irfft2(spectrum.conj() * theirs, size)[..., :TILE_PX, :TILE_PX]
-        return of_tiles, torch.fft.irfft2(spectrum * ours, size)
+        (ours, theirs), side = context.spectra, TILE_PX + 2 * REACH_PX
+        spectrum = torch.fft.rfft2(slopes / TILE_PX**2, (side, side))[:, None]
+        of_tiles = torch.fft.irfft2(theirs.mul_(spectrum.conj().resolve_conj()), (side, side))[
+            ..., :TILE_PX, :TILE_PX
+        ]
+        of_around = torch.fft.irfft2(ours.mul_(spectrum), (side, side)).unflatten(0, (-1, TILES, TILES))
+        of_images = slopes.new_zeros(len(of_around), CHANNELS, SIDE_PX, SIDE_PX)
+        for row, column in np.ndindex(TILES, TILES):
+            of_images[..., row * TILE_PX :, column * TILE_PX :][..., :side, :side] += of_around[:, row, column]
+        return of_tiles, of_images
 
 
 def _triplet(tiles: Tensor, around: Tensor, right: Tensor, wrong: Tensor) -> Tensor:

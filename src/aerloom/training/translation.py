@@ -15,10 +15,11 @@ from torch.nn import functional
 from aerloom.arrays import Array
 from aerloom.networks.planes import MULTIPLE_PX
 from aerloom.networks.translator import SEGMENTS, segment_levels, segments_of, translator_planes
-from aerloom.training.crops import View, any_pair, retoned
+from aerloom.training.crops import View, retoned
 from aerloom.training.layers import Exportable, UNet, frozen, mean_where_known, missed
 from aerloom.training.loop import Lesson
 from aerloom.training.pairs import Sets, sensors_of
+from aerloom.training.samples import any_of
 
 WIDTHS, CRITIC_WIDTHS = (16, 32, 64, 96), (2, 24, 48, 96)
 SIDE_PX, BATCH = 96, 12
@@ -75,7 +76,7 @@ class TranslationLesson(Lesson):
     def batch(self, sets: Sets, random: np.random.Generator) -> list[Array]:
         rows = []
         for _ in range(BATCH):
-            pair, order = any_pair(sets, random), random.permutation(2)
+            pair, order = any_of(sets, random), random.permutation(2)
             view = View.anywhere(pair.pictures[0], SIDE_PX, random, upright=random.random() < 0.5)
             source, target = (view.of(pair.pictures[side], SIDE_PX) for side in order)
             shown = retoned(source, random) if self.training and random.random() < 0.5 else source

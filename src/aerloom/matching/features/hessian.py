@@ -5,11 +5,10 @@ at a fraction of SIFT's cost.
 """
 
 import cv2
-import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.matching.keypoints import Detector, Keypoints, spread_out
-from aerloom.matching.patches import describe, exact_places, peaks_of, smoothed
+from aerloom.matching.keypoints import Detector, Keypoints
+from aerloom.matching.patches import best_spread, describe, exact_places, peaks_of, smoothed
 
 FAINTEST_RESPONSE = 0.5  # about one grey level of contrast
 
@@ -24,9 +23,7 @@ def _spots(smooth: Array, count: int) -> tuple[Array, Array]:
     xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
     response: Array = cv2.multiply(xx, yy, dst=yy)
     response -= cv2.multiply(xy, xy, dst=xy)
-    peaks = peaks_of(response, FAINTEST_RESPONSE, scratch=xy)
-    rows, columns = np.divmod(peaks, smooth.shape[1])
-    peaks = peaks[spread_out(columns, rows, response.ravel()[peaks], max(smooth.shape), count)]
+    peaks = best_spread(response, peaks_of(response, FAINTEST_RESPONSE, scratch=xy), count)
     return exact_places(response, peaks), xx.ravel()[peaks] > 0
 
 

@@ -28,7 +28,7 @@ GAIN_MARGIN_CELLS = 4
 def blend_bands(views: list[View], tones: list[Tone], seams: Seams, workers: Workers) -> dict[int, Blend]:
     return {
         number: Blend(gain, seams.regions[number].grown(REACH_CELLS), partial(_weight, seams, number))
-        for number, gain in _gains(views, tones, seams, workers).items()
+        for number, gain in band_gains(views, tones, seams, workers).items()
     }
 
 
@@ -41,7 +41,7 @@ def _weight(seams: Seams, number: int, cells: Cells) -> Array:
     return claims[number] / (sum(claims.values()) + np.float32(1e-20))
 
 
-def _gains(views: list[View], tones: list[Tone], seams: Seams, workers: Workers) -> dict[int, Gain]:
+def band_gains(views: list[View], tones: list[Tone], seams: Seams, workers: Workers) -> dict[int, Gain]:
     shown = seams.shown
     windows = {
         number: seams.regions[number].grown(2 * max(BANDS_CELLS.values())) & views[number].window

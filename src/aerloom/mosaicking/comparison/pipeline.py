@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections.abc import Iterable
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aerloom import __version__
@@ -15,7 +15,7 @@ from aerloom.mosaicking.comparison.seam_steps import Spot, measure_seams
 from aerloom.mosaicking.comparison.stages import Stages, Trial
 from aerloom.mosaicking.comparison.table import COLUMNS, best_of, row_of, varied_slots, write_table
 from aerloom.mosaicking.footage import key_frames_of
-from aerloom.mosaicking.methods import DEFAULTS, Methods
+from aerloom.mosaicking.methods import DEFAULTS, Methods, require_used
 from aerloom.mosaicking.request import Options, PathLike, Request, Words, as_paths, settle
 from aerloom.reporting.pages import Picture, write_page
 from aerloom.reporting.records import Record
@@ -55,11 +55,18 @@ def compare(
     *,
     enhance: Words = (),
     features: Words = (),
+    matcher: Words = (),
     estimator: Words = (),
     warp: Words = (),
     colour: Words = (),
     seam: Words = (),
     blend: Words = (),
+    weights: PathLike | Iterable[PathLike] = (),
+    segment: PathLike | Iterable[PathLike] = (),
+    remove: Words = (),
+    ignore: Words = (),
+    protect: Words = (),
+    keep: Words = (),
     sensor: str | None = None,
     masks: PathLike | None = None,
     workers: int | None = None,
@@ -69,6 +76,7 @@ def compare(
     """Make a mosaic with every combination of the methods named, and write a page and a CSV file of their figures.
 
     Each slot takes names as `mosaic` does, or "all". With no name, every method is tried alone against the defaults.
+    Each `segment` model is compared with none.
 
     Raises:
         InputError: An input, an option or the output's place cannot be used.
@@ -78,13 +86,16 @@ def compare(
     given = {
         "enhance": enhance,
         "features": features,
+        "matcher": matcher,
         "estimator": estimator,
         "warp": warp,
         "colour": colour,
         "seam": seam,
         "blend": blend,
     }
-    combinations, paths = combinations_of(given), [path, path.with_suffix(".csv")]
+    networks = Options(weights=weights, remove=remove, ignore=ignore, protect=protect, keep=keep).networks
+    combinations, paths = combinations_of(given, as_paths(segment), networks), [path, path.with_suffix(".csv")]
+    require_used(combinations)
     require_writable(paths, overwrite)
     with (
         key_frames_of(as_paths(inputs), path.parent, progress) as (photos, footage),
@@ -108,7 +119,7 @@ def compare(
         "columns": COLUMNS,
         "best": best_of(rows),
         "pictures": pictures,
-        "defaults": asdict(DEFAULTS),
+        "defaults": DEFAULTS.names,
     }
     with written_together(paths) as (page, table):
         write_page(page, "comparison.html", content)
@@ -120,7 +131,7 @@ def _try_all(
     combinations: list[Methods], request: Request, workers: Workers
 ) -> tuple[list[Record], list[Pictures]]:
     quiet, path = replace(workers, progress=lambda *_: None), request.maps[0].paths[0]
-    stages, slots = Stages(request, quiet), varied_slots([asdict(methods) for methods in combinations])
+    stages, slots = Stages(request, quiet), varied_slots([methods.names for methods in combinations])
     rows, pictures, errors = [], [], []
     common: list[Spot] = []
     for methods in workers.counted("Comparing", combinations, len(combinations)):
@@ -128,11 +139,11 @@ def _try_all(
             trial = stages.run(methods, path)
         except AerloomError as error:
             errors.append(error)
-            rows.append(row_of(asdict(methods), {}, str(error)))
+            rows.append(row_of(methods.names, {}, str(error)))
             continue
         seam_rmse, own = measure_seams(trial)
         figures = _figures(trial, methods, stages, quiet) | measures.sharpness_of(path) | {"seam_rmse": seam_rmse}
-        rows.append(row_of(asdict(methods), figures))
+        rows.append(row_of(methods.names, figures))
         common = common or own
         crops = ([crop_at(spot, trial, path) for spot in spots] for spots in (common, own))
         pictures.append(Pictures(_label(rows[-1], slots), overview_of(trial), *crops))
@@ -142,14 +153,13 @@ def _try_all(
 
 
 def _figures(trial: Trial, methods: Methods, stages: Stages, workers: Workers) -> Record:
-    names, solution = astuple(methods), trial.solution
     return {
         "seconds": trial.seconds,
         "cpu_seconds": trial.cpu_seconds,
-        "photos_matched": sum(placement.matched for placement in solution.placements),
+        "photos_matched": sum(placement.matched for placement in trial.solution.placements),
         "correct_match_rate": trial.correct_match_rate,
-        **stages.once("errors", names[:4], lambda: measures.held_out_errors(trial)),
-        **stages.once("overlaps", names[:5], lambda: measures.overlap_agreement(trial, workers)),
+        **stages.once("errors", methods.up_to("warp"), lambda: measures.held_out_errors(trial)),
+        **stages.once("overlaps", methods.up_to("colour"), lambda: measures.overlap_agreement(trial, workers)),
     }
 
 

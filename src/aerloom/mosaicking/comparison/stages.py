@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,8 +12,8 @@ from aerloom.arrays import Array
 from aerloom.errors import AerloomError
 from aerloom.geometry.grid import MapGrid
 from aerloom.mosaicking.composition import Composition, Evened, blend, even_out, route_seams
-from aerloom.mosaicking.linked import Linked, link, see
-from aerloom.mosaicking.methods import SURFACE, Methods
+from aerloom.mosaicking.linked import Linked, link, link_for_warp, see
+from aerloom.mosaicking.methods import LEARNED, SURFACE, Methods
 from aerloom.mosaicking.products import Sheet
 from aerloom.mosaicking.request import Request
 from aerloom.mosaicking.resolution import choose_grid, require_room
@@ -51,26 +51,31 @@ class Stages:
 
     def run(self, methods: Methods, path: Path) -> Trial:
         """Write the map to `path`."""
-        request, workers, names, main = self._request, self._workers, astuple(methods), self._request.maps[0]
+        request, workers, up_to, main = self._request, self._workers, methods.up_to, self._request.maps[0]
         methods.require_installed()
         methods.require_fit_for(main.batch.sensor)
-        seen = self.once("keypoints", names[:2], lambda: see(main.batch, request.intake, methods, workers))
+        seen = self.once("keypoints", up_to("features"), lambda: see(main.batch, request.intake, methods, workers))
         telemetry = read_telemetry([shot.photo for shot in seen.shots], request.references.frame)
-        linked, matching = self.once("links", names[:3], lambda: link(seen, telemetry, methods, workers)), "links"
-        held, rate = self.once("held out", names[:3], lambda: _held_out(linked))
-        if methods.warp != SURFACE and telemetry.has_fix.any():
-            matching = "links without GPS"
-            linked = self.once(matching, names[:3], lambda: link(seen, telemetry.without_fixes(), methods, workers))
-        solution = self.once("places", names[:4], lambda: _solved(linked, held, methods.warp, workers))
-        evened = self.once("colours", names[:5], lambda: even_out(solution, methods.colour, workers))
-        seams = self.once("seams", names[:6], lambda: route_seams(solution, evened, methods.seam, workers))
-        composition = self.once("blends", names, lambda: blend(solution, evened, seams, methods.blend, workers))
+        linked, matching = (
+            self.once("links", up_to("estimator"), lambda: link(seen, telemetry, methods, workers)),
+            "links",
+        )
+        held, rate = self.once("held out", up_to("estimator"), lambda: _held_out(linked))
+        if methods.warp != SURFACE and (telemetry.has_fix.any() or methods.warp == LEARNED):
+            matching, key = "links for a warp", (up_to("estimator"), methods.warp == LEARNED)
+            linked = self.once(matching, key, lambda: link_for_warp(seen, telemetry, methods, workers))
+        solution = self.once("places", up_to("warp"), lambda: _solved(linked, held, methods.warp, workers))
+        evened = self.once("colours", up_to("colour"), lambda: even_out(solution, methods.colour, workers))
+        seams = self.once("seams", up_to("seam"), lambda: route_seams(solution, evened, methods.seam, workers))
+        composition = self.once(
+            "blends", up_to("blend"), lambda: blend(solution, evened, seams, methods.blender, workers)
+        )
         frame = request.references.frame if methods.warp == SURFACE else None
         grid = choose_grid([composition], frame, None, None, None, None)
         require_room(path, grid, main.codec, composition)
         sheet = Sheet(grid, frame, None, workers)
         preview = self.once(
-            "map", names, lambda: sheet.write_map(path, main.batch, composition, main.codec)
+            "map", up_to("blend"), lambda: sheet.write_map(path, main.batch, composition, main.codec)
         ).preview
         assert preview
         used = ("keypoints", matching, "places", "colours", "seams", "blends", "map")

@@ -55,5 +55,11 @@ def write_table(path: Path, rows: list[Record]) -> None:
     with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
         writer = csv.DictWriter(file, [*SLOTS, *COLUMNS, "error"])
         writer.writeheader()
-        # A spreadsheet would take a message that starts with an option for a formula.
-        writer.writerows(row | {"error": row["error"] and f"Failed: {row['error']}"} for row in rows)
+        # A spreadsheet would take a message that starts with an option for a formula, and some files' names too.
+        for row in rows:
+            model = (
+                row["segment"]
+                if row["segment"][0].isalnum() or Path(row["segment"]).is_absolute()
+                else f"./{row['segment']}"
+            )
+            writer.writerow(row | {"segment": model, "error": row["error"] and f"Failed: {row['error']}"})

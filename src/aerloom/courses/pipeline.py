@@ -1,32 +1,20 @@
 """The train job."""
 
 import hashlib
-import os
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from aerloom.courses.courses import COURSES, Design, Material
 from aerloom.errors import InputError
-from aerloom.matching.picture import Picture
+from aerloom.mosaicking.request import PathLike, Words, as_paths, words_of
 from aerloom.networks.running import FORMAT, Weights
-from aerloom.networks.translator import Translator
 from aerloom.reporting.records import Record
 from aerloom.runtime.names import one_of
 from aerloom.runtime.outputs import require_no_input, require_suffix, require_writable, written_together
 from aerloom.runtime.workers import Progress, local_workers
 from aerloom.training.extra import require_extra
-from aerloom.training.generated import generated_pairs
-from aerloom.training.pairs import Sets, load_pictures, load_sets, sensors_of, split_by_scene
-
-if TYPE_CHECKING:
-    from aerloom.training.loop import Lesson
-
-Folder = str | os.PathLike[str]
-
-STEPS = {"siamese": 10_000, "translate": 6_000, "self-learning": 6_000}
-OPTIONS = {"siamese": ("branches", "loss", "unpaired", "generate"), "translate": ("kcg",), "self-learning": ()}
 
 
 @dataclass(frozen=True)
@@ -45,54 +33,50 @@ class Training:
         )
 
 
-@dataclass(frozen=True)
-class _Design:
-    branches: str = "separate"
-    loss: str = "hard-negative"
-    unpaired: bool = False
-    generate: bool = False
-    kcg: bool = False
-
-
 def train(
     kind: str,
-    pairs: Folder | Sequence[Folder],
-    output: str | os.PathLike[str],
+    folders: PathLike | Sequence[PathLike],
+    output: PathLike,
     *,
     steps: int | None = None,
     seed: int = 0,
     branches: str = "separate",
     loss: str = "hard-negative",
-    unpaired: Folder | None = None,
+    unpaired: PathLike | None = None,
     generate: bool = False,
     weights: Weights = None,
     kcg: bool = False,
+    classes: Words = (),
     workers: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Training:
-    """Train a network for `register` on aligned pairs. After an interruption, the same call goes on from there.
+    """Train a network. After an interruption, the same call goes on from there.
 
     Args:
-        kind: siamese, translate or self-learning.
-        pairs: One or more folders, each with a folder of images for each of two sensors.
+        kind: For `register`: siamese, translate or self-learning. For `mosaic`: features, matcher, stitch or segment.
+        folders: For `register`, each holds a folder of images for each of two sensors. For segment, they are the
+            images and the masks. Otherwise each is a flight.
         output: The ONNX file to write.
         branches: siamese: separate for each sensor, or shared.
         loss: siamese: hard-negative or triplet.
         unpaired: siamese: a folder of images without partners, to learn from too.
         generate: siamese: also learn from pairs that a translator makes of the images.
-        weights: siamese: that translator, if not the shipped one.
+        weights: siamese: that translator, if not the shipped one. stitch: the model to start from, or "none".
         kcg: translate: add KCG-GAN's segmentation and its losses.
+        classes: segment: the names of the masks' values, from dark to bright.
     """
-    kind, started = one_of("kind", kind, STEPS), time.monotonic()
-    design = _Design(
+    kind, started = one_of("kind", kind, COURSES), time.monotonic()
+    design = Design(
         one_of("branches", branches, ("shared", "separate")),
         one_of("loss", loss, ("hard-negative", "triplet")),
-        unpaired is not None,
-        generate or weights is not None,
+        None if unpaired is None else Path(unpaired),
+        generate,
+        weights,
         kcg,
+        tuple(words_of(classes)),
     )
-    steps = STEPS[kind] if steps is None else steps
+    steps = COURSES[kind].steps if steps is None else steps
     _check(kind, design, steps, seed)
     require_extra("Training")
     path = Path(output)
@@ -103,24 +87,14 @@ def train(
     from aerloom.training.exporting import exported
     from aerloom.training.loop import Schedule, best_of, fit, seeded_threads
 
-    folders = [Path(pairs)] if isinstance(pairs, str | os.PathLike) else [Path(folder) for folder in pairs]
     with local_workers(workers, progress) as pool:
-        translator = Translator.load(weights) if design.generate else None
-        learned, held = split_by_scene(load_sets(folders, pool))
-        lonely = [] if unpaired is None else load_pictures(Path(unpaired), pool)
-        card = {
-            "kind": kind,
-            "steps": steps,
-            "seed": seed,
-            "pairs": _count(learned),
-            "validation_pairs": _count(held),
-        }
-        card |= {name: getattr(design, name) for name in OPTIONS[kind]}
-        if translator:
-            learned.append(generated_pairs(translator, learned, lonely, pool))
-        checkpoint = Checkpoint(path.with_suffix(".checkpoint"), _key(card, learned + held, lonely))
+        material = COURSES[kind].gather(as_paths(folders), design, pool)
+        learned, held = material.learned, material.held
+        counts = {"pairs": sum(map(len, learned)), "validation_pairs": sum(map(len, held))}
+        card = {"kind": kind, "steps": steps, "seed": seed} | counts | material.card
+        checkpoint = Checkpoint(path.with_suffix(".checkpoint"), _key(card, material))
         with seeded_threads(pool.count, seed):
-            lesson = _lesson(kind, design, learned, lonely)
+            lesson = material.lesson()
             history = fit(lesson, learned, held, Schedule(steps, seed, pool.progress), checkpoint)
             card |= lesson.card() | {"validation": history, "kept": best_of(history)}
             content, difference = exported(lesson.network, card)
@@ -131,34 +105,19 @@ def train(
     return Training(path, {"format": FORMAT, "job": "train"} | card | run)
 
 
-def _check(kind: str, design: _Design, steps: int, seed: int) -> None:
+def _check(kind: str, design: Design, steps: int, seed: int) -> None:
     for field in fields(design):
-        if asdict(design)[field.name] != field.default and field.name not in OPTIONS[kind]:
+        if getattr(design, field.name) != field.default and field.name not in COURSES[kind].options:
             raise InputError(f"--{field.name} is not an option of a {kind} model.")
     if steps < 1 or seed < 0:
         raise InputError(f"--steps must be 1 or more and --seed 0 or more, not {steps} and {seed}.")
 
 
-def _lesson(kind: str, design: _Design, learned: Sets, lonely: list[Picture]) -> "Lesson":
-    from aerloom.training.patch_pairs import PatchLesson
-    from aerloom.training.siamese import SiameseLesson
-    from aerloom.training.translation import TranslationLesson
-
-    if kind == "translate":
-        return TranslationLesson(learned, design.kcg)
-    if kind == "self-learning":
-        return PatchLesson()
-    return SiameseLesson(
-        sensors_of(learned) if design.branches == "separate" else [], design.loss == "triplet", lonely
-    )
-
-
-def _count(sets: Sets) -> int:
-    return sum(map(len, sets))
-
-
-def _key(card: Record, sets: Sets, lonely: list[Picture]) -> str:
+def _key(card: Record, material: Material) -> str:
     digest = hashlib.sha256(repr(card).encode())
-    for picture in [picture for pairs in sets for pair in pairs for picture in pair.pictures] + lonely:
-        digest.update(picture.levels[0].tobytes())
+    arrays = (
+        array for samples in material.learned + material.held for sample in samples for array in sample.arrays
+    )
+    for content in (*arrays, *material.others):
+        digest.update(bytes(content))
     return digest.hexdigest()
