@@ -24,11 +24,12 @@ from aerloom.matching.pair_warp import predict_warp
 from aerloom.matching.picture import Picture
 from aerloom.mosaicking.linkers import small_picture
 from aerloom.mosaicking.links import try_link
-from aerloom.mosaicking.methods import FEATURES
+from aerloom.mosaicking.methods import FEATURES, MATCHERS
+from aerloom.mosaicking.shots import more_keypoints
 from aerloom.runtime.workers import local_workers
 
 CORRECT_PX, ENOUGH, LEAST_SHARED = 5, 20, 0.1
-WARPED_PAIRS, WARPED_SHARE = 60, 0.3
+WARPED_PAIRS, WARPED_SHARE = 40, 0.3
 CONDITIONS = {"as taken": (0, 0), "blur of 3 px": (3, 0), "noise of 15 levels": (0, 15), "both": (3, 15)}
 
 
@@ -71,11 +72,10 @@ def features(overlaps, names=("hessian", "sift", "learned")):
             seconds["plain"].append(timed(cv2.SIFT.create(count).detectAndCompute, plain, None)[1])
     for name in names if weak else []:
         row = {"features": f"`{name}`", "CPU ms a photo": round(1000 * np.median(seconds[name]))}
-        for matcher, match in (("ratio", match_keypoints), ("attention", match_by_attention)):
+        for matcher, match in MATCHERS.items():
             pairs = [(at, found[name][at.first.index], found[name][at.second.index]) for at in weak]
             counts = np.array([correct(*pair, match(*pair[1:])).sum() for pair in pairs])
             row[f"recovered with `{matcher}`"] = f"{np.mean(counts >= ENOUGH):.0%}"
-            row[f"median correct, {matcher}"] = int(np.median(counts))
         rows.append(row)
     if weak:
         print_table(rows)
@@ -107,16 +107,31 @@ def matcher(overlaps):
             })  # fmt: skip
     print_table(rows)
     print("CPU ms a pair, median and 95 %:", *np.round(1000 * np.percentile(seconds, [50, 95])))
+
+
+def false_links(overlaps):
+    """A link beyond chance is believed even without a GPS."""
     strangers = [overlap for overlap in overlaps if not overlap.shared]
-    for name, match in (("ratio", match_keypoints), ("attention", match_by_attention)):
-        false = [at for at in strangers if is_falsely_linked(at, match)]
-        print(f"False links with {name}: {len(false)} of {len(strangers)} pairs that share no ground")
+    learned = {
+        at: more_keypoints(shot, Finder(FEATURES["learned"]), (1,), 3200)
+        for at, shot in shots_of(strangers).items()
+    }
+    for name, pair_of in (
+        ("hessian", own_keypoints),
+        ("learned", lambda at: (learned[at.first.index], learned[at.second.index])),
+    ):
+        for matcher, match in MATCHERS.items():
+            false = list(filter(None, (false_link(overlap, pair_of(overlap), match) for overlap in strangers)))
+            sure = sum(link.is_beyond_chance for link in false)
+            print(f"{name}, {matcher}: {len(false)} false links in {len(strangers)} pairs, {sure} beyond chance")
 
 
-def is_falsely_linked(overlap, match):
-    pair = own_keypoints(overlap)
+def false_link(overlap, pair, match):
     link = try_link((0, 1), pair, [at.shot.photo.lens for at in (overlap.first, overlap.second)], matcher=match)
-    return link and np.median(np.hypot(*(overlap.carried(link.points[:, 0]) - link.points[:, 1]).T)) > 0.03
+    if not link:
+        return None
+    first, second = link.points[link.on_ground].swapaxes(0, 1)
+    return link if np.median(np.hypot(*(overlap.carried(first) - second).T)) > 0.05 else None
 
 
 def true_corners(overlap, shapes):
@@ -162,6 +177,7 @@ def warp(overlaps, methods=(("learned", by_network), ("SIFT", by_sift)), count=W
         ]
 
     truths = [true_corners(overlap, [grey.shape for grey in pair_of(overlap)]) for overlap in chosen]
+    pooled = {name: [] for name, _ in methods}
     for condition, faults in CONDITIONS.items():
         pairs = list(map(partial(pair_of, blur=faults[0], noise=faults[1]), chosen))
         for name, method in methods:
@@ -170,6 +186,7 @@ def warp(overlaps, methods=(("learned", by_network), ("SIFT", by_sift)), count=W
                 np.inf if matrix is None else np.hypot(*(transformed(matrix, corners) - truth).T).mean()
                 for matrix, (corners, truth) in zip(matrices, truths, strict=True)
             ])  # fmt: skip
+            pooled[name] += errors.tolist()
             rows.append({
                 f"{len(chosen)} pairs": condition,
                 "method": name,
@@ -180,12 +197,13 @@ def warp(overlaps, methods=(("learned", by_network), ("SIFT", by_sift)), count=W
                 "CPU s": f"{np.median(seconds):.2f}",
             })  # fmt: skip
     print_table(rows)
+    print("Median of all four:", *(f"{name} {np.median(errors):.2f}" for name, errors in pooled.items()))
     accepted = sum(by_network(*pair_of(overlap)) is not None for overlap in strangers)
     print(f"The network accepts {accepted} of {len(strangers)} pairs that share no ground.")
 
 
 def main():
-    parts = {part.__name__: part for part in (features, matcher, warp)}
+    parts = {part.__name__: part for part in (features, matcher, false_links, warp)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("flight", type=Path)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)

@@ -89,7 +89,7 @@ def pairs(options, work):
     for folder in (options.ochota, options.yongzhou):
         photos = sorted(folder.glob("*.jpg"))
         starts = np.linspace(1, len(photos) - 2, PAIRS).astype(int)
-        figures = {warp: np.full((PAIRS, 3), np.nan) for warp in WARPS if warp != "spherical"}
+        figures = {warp: np.full((PAIRS, 3), np.nan) for warp in WARPS if warp not in ("spherical", "learned")}
         for number, start in enumerate(starts):
             linked = linked_of(photos[start : start + 2], work)
             for warp, table in figures.items():
@@ -119,7 +119,7 @@ def two_megapixels(options, work):
         picture.save(copy, quality=92)
     turned = aerloom.simulate_flight(work / "turn", photos=10, pattern="panorama", width=1632).photos[:2]
     rows = []
-    for warp in WARPS:
+    for warp in (warp for warp in WARPS if warp != "learned"):  # it has links of its own, and its own benchmark
         pair = turned if warp == "spherical" else moved
         linked, times = linked_of(pair, work), []
         for _ in range(5):

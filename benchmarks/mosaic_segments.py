@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from measuring import print_table
+from mosaic_methods import FIGURES
 from PIL import Image
 
 import aerloom
@@ -38,9 +39,17 @@ def overlap_counts(segmenter, photos, masks):
 
 
 def cars(options, work):
-    """The simulator draws the masks. Each flight is over another landscape."""
-    flight, model = aerloom.simulate_flight(work / "road", vehicle_masks=work / "masks", **ROAD), work / "cars.onnx"
-    segmenter, counts, shown = trained(flight.folder, work / "masks", model), np.zeros(2), {}
+    """The simulator draws the masks. Each flight is over another landscape, and five give eight masks each."""
+    model = work / "cars.onnx"
+    for seed in range(0 if model.exists() else 5):
+        masks = work / f"learned_masks/{seed}"
+        aerloom.simulate_flight(
+            work / f"learned/{seed}",
+            vehicle_masks=masks,
+            seed=seed,
+            **ROAD | {"photos": MASKS // 5, "moving_cars": 6},
+        )
+    segmenter, counts, shown = trained(work / "learned", work / "learned_masks", model), np.zeros(2), {}
     for seed in range(2000, 2000 + options.flights):
         flight = aerloom.simulate_flight(work / "road", vehicle_masks=work / "masks", seed=seed, **ROAD)
         counts += overlap_counts(segmenter, flight.photos, work / "masks")
@@ -50,16 +59,20 @@ def cars(options, work):
                     flight.folder, work / "map.tif", seam=seam, segment=segment, geojson=True, overwrite=True
                 )
                 shares = np.array(car_sightings(work / "map.seams.geojson", flight.truth))
-                shown.setdefault((seam, bool(segment)), []).append((shares > 0).sum())
+                shown.setdefault((seam, bool(segment)), []).append(
+                    [(shares > 0).sum(), ((shares > 0) & (shares < 1)).sum()]
+                )
+    rows = aerloom.compare(flight.folder, work / "table.html", segment=model, overwrite=True).record["rows"]
+    print_table([{heading: f"{row[key]:.{digits}f}" for heading, (key, digits) in FIGURES.items()} for row in rows])
     print(f"IoU of the cars in {options.flights * MASKS} other photos: {counts[0] / counts[1]:.3f}")
     print_table([
-        {"--seam": seam, "--segment": is_used, f"sightings of {20 * options.flights} moving cars": sum(each)}
+        {"--seam": seam, "--segment": is_used, f"sightings of {20 * options.flights} moving cars, and cut ones": np.sum(each, 0)}
         for (seam, is_used), each in shown.items()
     ])  # fmt: skip
 
 
 def pads(options, work):
-    """Real photos. A mask is the ellipse in the box that the set's author drew. The first 40 by name are learned."""
+    """Real photos. A mask is the ellipse in the box that the set's author drew. Every second one is learned."""
     masks, learned, photos = work / "pad_masks", work / "pad_masks_learned", []
     for folder in (masks, learned):
         folder.mkdir(exist_ok=True)
@@ -69,10 +82,10 @@ def pads(options, work):
             x, y, width, height = (float(row[name]) for name in ("x", "y", "width", "height"))
             mask = np.zeros(Image.open(photos[-1]).size[::-1], np.uint8)
             cv2.ellipse(mask, ((x + width / 2, y + height / 2), (width, height), 0), 255, -1)
-            for folder in (masks, learned)[: 1 + (len(photos) <= MASKS)]:
+            for folder in (masks, learned)[: 1 + (len(photos) % 2 and len(photos) < 2 * MASKS)]:
                 Image.fromarray(mask).save(folder / f"{photos[-1].stem}.png")
-    shared, union = overlap_counts(trained(options.pads, learned, work / "pads.onnx"), photos[MASKS:], masks)
-    print(f"IoU of the pad in {len(photos) - MASKS} other photos: {shared / union:.3f}")
+    shared, union = overlap_counts(trained(options.pads, learned, work / "pads.onnx"), photos[1::2], masks)
+    print(f"IoU of the pad in {len(photos[1::2])} other photos: {shared / union:.3f}")
 
 
 def main():

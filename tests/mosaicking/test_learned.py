@@ -136,3 +136,14 @@ def test_the_shipped_models_are_small_and_have_cards():
     models = list(SHIPPED.glob("*.onnx"))
     assert len(models) == 6
     assert all(path.stat().st_size <= 2_000_000 and path.with_suffix(".md").is_file() for path in models)
+
+
+def test_the_default_turns_to_the_networks_for_a_photo_that_nothing_else_ties_in(photos, make_map, monkeypatch):
+    def fade(picture):
+        faint = spoiled(np.array(picture, np.float32), 0, 0.15, 2.5, 2)
+        return Image.fromarray(cv2.convertScaleAbs(faint))
+
+    rewrite(photos[3], pixels=fade)
+    assert make_map(photos[:4]).record["counts"]["matched"] == 4
+    monkeypatch.setattr("aerloom.mosaicking.linking.LAST_ATTEMPTS", 0)
+    assert make_map(photos[:4], overwrite=True).record["counts"]["matched"] == 3

@@ -1,4 +1,4 @@
-"""What each role of a segmenter's classes does to a map. The segmenters here are strangers' files that find a colour."""
+"""What each role of a segmenter's classes does to a map. The segmenters here only find a colour."""
 
 import csv
 

@@ -4,7 +4,6 @@ import json
 import os
 import pickle
 
-import numpy as np
 import pytest
 from scenes import error_px, ground, other_sensor, save_pairs, turned, warped
 
@@ -87,11 +86,13 @@ def test_the_command(pairs, run, tmp_path):
     assert "exists already" in run("train", "self-learning", pairs, "-o", "model.onnx").stderr
 
 
-def test_the_correlations_gradient_is_right():
-    from aerloom.training.siamese import _Correlation
+def test_the_correlation_has_the_true_gradient():
+    from aerloom.training import siamese
 
-    tiles, around = (torch.randn(1, 2, side, side, dtype=torch.float64, requires_grad=True) for side in (24, 40))
-    assert torch.autograd.gradcheck(_Correlation.apply, (tiles, around), fast_mode=True)
-    assert _Correlation.apply(tiles, around)[0, 3, 5].item() == pytest.approx(
-        np.sum((tiles * around[..., 3:27, 5:29]).detach().numpy()) / 24**2
-    )
+    images = torch.randn(2, 2, siamese.CHANNELS, siamese.SIDE_PX, siamese.SIDE_PX, requires_grad=True)
+    tiles, around = siamese._tiles(images[0]), siamese._surroundings(images[1])
+    plain = torch.conv2d(around.flatten(0, 1)[None], tiles, groups=len(tiles))[0] / siamese.TILE_PX**2
+    slopes = torch.randn_like(plain)
+    (expected,) = torch.autograd.grad(plain, images, slopes, retain_graph=True)
+    (found,) = torch.autograd.grad(siamese._Correlation.apply(tiles, images[1]), images, slopes)
+    assert torch.allclose(found, expected, atol=1e-5)

@@ -14,7 +14,7 @@ from aerloom.networks.running import Weights, load_model
 from aerloom.networks.translator import Translator
 from aerloom.runtime.workers import Workers
 from aerloom.training.generated import generated_pairs
-from aerloom.training.masks import load_labelled
+from aerloom.training.masks import load_labelled, shrunk_to_suit
 from aerloom.training.pairs import load_pictures, load_sets, sensors_of
 from aerloom.training.samples import split_by_scene
 
@@ -124,7 +124,8 @@ def _segment(folders: list[Path], design: Design, workers: Workers) -> Material:
     if len(folders) != 2:
         raise InputError("A segmenter learns from two folders: aerloom train segment IMAGES MASKS.")
     samples, classes = load_labelled(folders[0], folders[1], design.classes, workers)
-    return Material(partial(SegmentLesson, classes), *split_by_scene([samples]), {"classes": classes})
+    samples, side_px = shrunk_to_suit(samples, len(classes))
+    return Material(partial(SegmentLesson, classes, side_px), *split_by_scene([samples]), {"classes": classes})
 
 
 def _flights(
@@ -140,5 +141,5 @@ COURSES = {
     "features": Course(_features, 3_000),
     "matcher": Course(_matcher, 1_000),
     "stitch": Course(_stitch, 1_000, ("weights",)),
-    "segment": Course(_segment, 1_000, ("classes",)),
+    "segment": Course(_segment, 2_500, ("classes",)),
 }

@@ -14,12 +14,15 @@ from aerloom.arrays import Array
 from aerloom.errors import AlignmentError, InputError
 from aerloom.geometry.lens import pixels_to_frame
 from aerloom.geometry.sampling import NodeLattice
+from aerloom.matching.features.learned import learned
+from aerloom.matching.keypoints import Finder
 from aerloom.matching.picture import Picture
 from aerloom.mosaicking.footage import Footage
 from aerloom.mosaicking.linkers import small_picture
 from aerloom.mosaicking.neighbours import as_pairs, nearest
 from aerloom.mosaicking.placement import Placed
 from aerloom.mosaicking.request import Options, settle
+from aerloom.mosaicking.shots import more_keypoints
 from aerloom.mosaicking.solving import Solution, solve
 from aerloom.mosaicking.ties import coherent
 from aerloom.runtime.workers import Workers
@@ -66,7 +69,7 @@ class Overlap:
 
 
 def overlaps_in(folder: Path, workers: Workers) -> list[Overlap]:
-    """Return pairs of neighbours in random order, of which some share no ground. A scene is a slice across the flight."""
+    """Return neighbours in random order, of which some share no ground. A scene is a slice across the flight."""
     try:
         solution = _solved(folder, Options(), workers)
     except AlignmentError:  # the overlaps can be right where the GPS or the cameras are not
@@ -95,11 +98,18 @@ def _solved(folder: Path, options: Options, workers: Workers) -> Solution:
 
 
 def keypoint_pairs(overlaps: list[Overlap], workers: Workers) -> list[KeypointPair]:
-    def labelled(overlap: Overlap) -> KeypointPair:
-        keypoints = overlap.first.shot.keypoints, overlap.second.shot.keypoints
-        return KeypointPair(overlap.name, overlap.scene, keypoints, *overlap.followed(keypoints[0].points))
+    """Half have learned keypoints. Those see so far that false matches come in clusters, which must be learned."""
+    shots = {at.index: at.shot for overlap in overlaps for at in (overlap.first, overlap.second)}
+    learned_in = cache(lambda at: more_keypoints(shots[at], Finder(learned()), (1,), len(shots[at].keypoints.dark)))
 
-    return workers.map("Labelling", labelled, overlaps[:MOST_PAIRS])
+    def labelled(number: int) -> KeypointPair:
+        overlap = overlaps[number]
+        first, second = (
+            learned_in(at.index) if number % 2 else at.shot.keypoints for at in (overlap.first, overlap.second)
+        )
+        return KeypointPair(overlap.name, overlap.scene, (first, second), *overlap.followed(first.points))
+
+    return workers.map("Labelling", labelled, range(min(len(overlaps), MOST_PAIRS)))
 
 
 def aligned_pairs(overlaps: list[Overlap], workers: Workers, side_px: int | None = None) -> list[TrainingPair]:

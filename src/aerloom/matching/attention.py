@@ -15,7 +15,8 @@ from aerloom.networks.running import Weights, load_model
 
 CHOICES, KEPT_PER_KEYPOINT = 3, 1.5
 NEIGHBOURS, RIVALS, CLUES = 12, 3, 4
-ANCHOR_SHARE = 0.5  # of the candidates; neighbours are sought among these clearest ones
+# So many neighbours come from this share of the clearest candidates. The few lie past what one descriptor sees.
+ANCHORS = (0.5, 6), (0.06, 6)
 LEAST_CHANCE = 0.5
 
 
@@ -49,7 +50,9 @@ def candidates_of(first: Keypoints, second: Keypoints) -> dict[str, Array] | Non
     keys = keys[kept]
     places = np.hstack([first.points[keys[:, 0]], second.points[keys[:, 1]]])
     # Near in both photos at once, which few false candidates are.
-    neighbours = KDTree(places[: round(ANCHOR_SHARE * len(kept))]).query(places, NEIGHBOURS, eps=0.5)[1]
+    neighbours = np.hstack([
+        KDTree(places[: max(round(share * len(kept)), count)]).query(places, count, eps=0.5)[1] for share, count in ANCHORS
+    ])  # fmt: skip
     return {
         "keys": keys.astype(np.int64),
         "clues": clues[kept].clip(-2, 2),

@@ -1,13 +1,12 @@
 """What every way of placing the photos starts from."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from aerloom.mosaicking.captures import Batch
 from aerloom.mosaicking.intake import Intake, require_two_photos
 from aerloom.mosaicking.layout import Layout
-from aerloom.mosaicking.linkers import by_keypoints, by_more_keypoints, by_network
+from aerloom.mosaicking.linkers import by_keypoints, by_network
 from aerloom.mosaicking.linking import link_photos
 from aerloom.mosaicking.methods import LEARNED, Methods
 from aerloom.mosaicking.shots import Shot, look_at_photos
@@ -35,8 +34,7 @@ def see(batch: Batch, intake: Intake, methods: Methods, workers: Workers) -> See
 
 
 def link(seen: Seen, telemetry: Telemetry, methods: Methods, workers: Workers) -> Linked:
-    closer = partial(by_more_keypoints, seen.shots, methods, workers)
-    layout = link_photos(seen.shots, telemetry, by_keypoints(seen.shots, methods), closer, workers)
+    layout = link_photos(seen.shots, telemetry, by_keypoints(seen.shots, methods, workers), workers)
     return Linked(seen.batch, seen.shots, seen.reasons, telemetry, layout)
 
 
@@ -45,5 +43,5 @@ def link_for_warp(seen: Seen, telemetry: Telemetry, methods: Methods, workers: W
     telemetry = telemetry.without_fixes()
     if methods.warp != LEARNED:
         return link(seen, telemetry, methods, workers)
-    layout = link_photos(seen.shots, telemetry, by_network(seen.shots, methods, workers), None, workers)
+    layout = link_photos(seen.shots, telemetry, by_network(seen.shots, methods, workers), workers)
     return Linked(seen.batch, seen.shots, seen.reasons, telemetry, layout)

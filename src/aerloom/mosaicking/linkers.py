@@ -1,6 +1,7 @@
 """The ways to try whether two photos overlap."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,25 +13,42 @@ from aerloom.matching.keypoints import Keypoints, to_grey
 from aerloom.matching.pair_warp import SIDE_PX, predict_warp
 from aerloom.matching.picture import Picture
 from aerloom.mosaicking.links import Link, link_of, try_link
-from aerloom.mosaicking.methods import Methods
-from aerloom.mosaicking.shots import MOST_KEYPOINTS, Shot, matchable, thorough_keypoints
+from aerloom.mosaicking.methods import ATTENTION, DEFAULTS, LEARNED, Methods
+from aerloom.mosaicking.shots import MOST_KEYPOINTS, Shot, matchable, more_keypoints
 from aerloom.runtime.workers import Workers
 
+THOROUGH_KEYPOINTS, THOROUGH_ZOOMS = 5000, (1.41, 1.0, 0.71, 0.5)
 CELLS_PER_LINK, KEYS_PER_PARTNER = 300, 2**14  # the latter is past the number of any keypoint
 
 Linker = Callable[[tuple[int, int]], Link | None]
 
 
-def by_keypoints(shots: list[Shot], methods: Methods) -> Linker:
-    return partial(_matched, shots, methods, {index: shot.keypoints for index, shot in enumerate(shots)}, 0)
+@dataclass(frozen=True)
+class Linkers:
+    """The later ones are slower, and are told which photos they are needed for."""
+
+    usual: Linker
+    closer: Callable[[list[int]], Linker] | None = None
+    last: Callable[[list[int]], Linker] | None = None
 
 
-def by_more_keypoints(shots: list[Shot], methods: Methods, workers: Workers, photos: list[int]) -> Linker:
-    found = workers.map("Looking closer", lambda index: thorough_keypoints(shots[index], methods.finder), photos)
-    return partial(_matched, shots, methods, dict(zip(photos, found, strict=True)), MOST_KEYPOINTS)
+def by_keypoints(shots: list[Shot], methods: Methods, workers: Workers) -> Linkers:
+    def anew(methods: Methods, zooms: tuple[float, ...], count: int, first_key: int, photos: list[int]) -> Linker:
+        found = workers.map(
+            "Looking closer", lambda at: more_keypoints(shots[at], methods.finder, zooms, count), photos
+        )
+        return partial(_matched, shots, methods, dict(zip(photos, found, strict=True)), first_key)
+
+    is_default = (methods.features, methods.matcher) == (DEFAULTS.features, DEFAULTS.matcher)
+    learned = replace(methods, features=LEARNED, matcher=ATTENTION)
+    return Linkers(
+        partial(_matched, shots, methods, {index: shot.keypoints for index, shot in enumerate(shots)}, 0),
+        partial(anew, methods, THOROUGH_ZOOMS, THOROUGH_KEYPOINTS, MOST_KEYPOINTS),
+        partial(anew, learned, (1,), MOST_KEYPOINTS, MOST_KEYPOINTS + THOROUGH_KEYPOINTS) if is_default else None,
+    )
 
 
-def by_network(shots: list[Shot], methods: Methods, workers: Workers) -> Linker:
+def by_network(shots: list[Shot], methods: Methods, workers: Workers) -> Linkers:
     pictures = workers.map("Shrinking photos", small_picture, shots)
 
     def predicted(pair: tuple[int, int]) -> Link | None:
@@ -47,7 +65,7 @@ def by_network(shots: list[Shot], methods: Methods, workers: Workers) -> Linker:
             pair, keys, points.astype(np.float32), [shots[at].photo.lens for at in pair], methods.estimate
         )
 
-    return predicted
+    return Linkers(predicted)
 
 
 def small_picture(shot: Shot, side_px: int = SIDE_PX) -> Picture:

@@ -1,14 +1,13 @@
-"""Links the photos in three rounds: by their GPS or looks, by their rough layout, and again for the weak ones."""
+"""Links the photos in rounds: by their GPS or looks, by their rough layout, and again for those that stay weak."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.mosaicking.layout import Layout, lay_out
 from aerloom.mosaicking.likeness import Likeness, compare_photos
-from aerloom.mosaicking.linkers import Linker
+from aerloom.mosaicking.linkers import Linker, Linkers
 from aerloom.mosaicking.links import Link, edges_of, strengths_of
 from aerloom.mosaicking.neighbours import Pairs, as_pairs, consecutive, nearest, surrounding
 from aerloom.mosaicking.shots import Shot
@@ -20,24 +19,18 @@ RETRIED_NEIGHBOURS = 6
 BRIDGE_ATTEMPTS = 10
 LIKE_NEIGHBOURS = 4
 UNLOCATED_ROUNDS = 4
+LAST_ATTEMPTS, PHOTOS_PER_LAST_ATTEMPT = 8, 10  # each costs as much as 20 usual ones
 
 
-def link_photos(
-    shots: list[Shot],
-    telemetry: Telemetry,
-    usual: Linker,
-    closer: Callable[[list[int]], Linker] | None,
-    workers: Workers,
-) -> Layout:
-    """`closer` looks again at the photos that it is given."""
+def link_photos(shots: list[Shot], telemetry: Telemetry, linkers: Linkers, workers: Workers) -> Layout:
     links: list[Link] = []
 
-    def match(stage: str, pairs: Pairs, groups: Array, linker: Linker) -> Layout:
+    def match(stage: str, pairs: Pairs, groups: Array, linker: Linker, is_wary: bool = False) -> Layout:
         def match_pair(pair: tuple[int, int]) -> Link | None:
             link = linker(pair)
             # The GPS or the other links will expose a false link. Without either, it has to speak for itself.
             can_be_checked = telemetry.has_fix[list(pair)].all() or groups[pair[0]] == groups[pair[1]]
-            return link if link and (can_be_checked or link.is_beyond_chance) else None
+            return link if link and ((can_be_checked and not is_wary) or link.is_beyond_chance) else None
 
         links.extend(filter(None, workers.map(stage, match_pair, sorted(pairs))))
         return lay_out(links, telemetry)
@@ -48,21 +41,29 @@ def link_photos(
         tried |= likeness.best(~telemetry.has_fix, LIKE_NEIGHBOURS, set())
     if telemetry.has_fix.any():
         tried |= consecutive(telemetry.turns)
-    layout = match("Matching neighbours", tried, np.arange(len(shots)), usual)
+    layout = match("Matching neighbours", tried, np.arange(len(shots)), linkers.usual)
 
     # Without GPS, a group that joins the others shows its overlaps with them only in the next round.
     for _ in range(1 if telemetry.has_fix.any() else UNLOCATED_ROUNDS):
         footprints, placed = layout.heights / [shot.photo.lens.focal for shot in shots], np.isfinite(layout.heights)
         overlapping = surrounding(layout.centres, closest=4, reach=0.6 * footprints)
         pairs = (overlapping | _doubtful(layout, telemetry, likeness, tried)) - tried
-        layout, tried = match("Matching overlaps", pairs, layout.groups, usual), tried | pairs
+        layout, tried = match("Matching overlaps", pairs, layout.groups, linkers.usual), tried | pairs
         if (np.isfinite(layout.heights) == placed).all():
             break
 
-    doubtful = _doubtful(layout, telemetry, likeness, set())
-    if not (doubtful and closer):
-        return layout
-    return match("Matching weak photos", doubtful, layout.groups, closer(sorted(set().union(*doubtful))))
+    if linkers.closer and (pairs := _doubtful(layout, telemetry, likeness, set())):
+        layout = match("Matching weak photos", pairs, layout.groups, linkers.closer(sorted(set().union(*pairs))))
+    if linkers.last and layout.groups.any() and (pairs := _bridges(layout, telemetry, likeness)):
+        layout = match("Matching the rest", pairs, layout.groups, linkers.last(sorted(set().union(*pairs))), True)
+    return layout
+
+
+def _bridges(layout: Layout, telemetry: Telemetry, likeness: Likeness | None) -> Pairs:
+    """Return a few pairs that could tie in what is still apart, and first those that reach the largest group."""
+    pairs = [pair for pair in _doubtful(layout, telemetry, likeness, set()) if np.ptp(layout.groups[list(pair)])]
+    pairs.sort(key=lambda pair: (layout.groups[list(pair)].min(), pair[1] - pair[0], pair))
+    return set(pairs[: LAST_ATTEMPTS + len(layout.groups) // PHOTOS_PER_LAST_ATTEMPT])
 
 
 def _doubtful(layout: Layout, telemetry: Telemetry, likeness: Likeness | None, tried: Pairs) -> Pairs:

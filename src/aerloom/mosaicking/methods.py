@@ -148,10 +148,8 @@ class Methods:
 
     @property
     def finder(self) -> Finder:
-        detector = (
-            learned(self.networks.weights.get("features")) if self.uses("features") else FEATURES[self.features]
-        )
-        return Finder(detector, ENHANCERS[self.enhance])
+        own = self.features == LEARNED and learned(self.networks.weights.get("features"))
+        return Finder(own or FEATURES[self.features], ENHANCERS[self.enhance])
 
     @property
     def match(self) -> KeyMatcher:

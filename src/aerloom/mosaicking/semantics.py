@@ -15,8 +15,9 @@ from aerloom.mosaicking.clearance import small_pixels, small_shape
 from aerloom.networks.segmenter import Segmenter
 
 ROLES = REMOVE, IGNORE, PROTECT, KEEP = "remove", "ignore", "protect", "keep"
-# In pixels of the small copy. What is removed takes its shadow along, and the cells in which photos are mixed.
-MARGINS_PX = {REMOVE: 6, IGNORE: 3, PROTECT: 2, KEEP: 0}
+SURROUNDINGS = "surroundings"  # of what is removed: its shadow, and the cells in which photos are mixed
+MARGINS_PX = {REMOVE: 2, SURROUNDINGS: 6, IGNORE: 3, PROTECT: 2, KEEP: 0}  # of the small copy
+BITS = {region: 1 << number for number, region in enumerate(MARGINS_PX)}
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Regions:
     bits: Array  # uint8 at the small size, with a bit for each role
 
     def of(self, *roles: str) -> Array:
-        return self.bits & sum(1 << ROLES.index(role) for role in roles) > 0
+        return self.bits & sum(BITS[role] for role in roles) > 0
 
     def at(self, x: Array, y: Array, *roles: str) -> Array:
         """Say which points of the frame have one of the roles."""
@@ -51,8 +52,9 @@ class Semantics:
         labels, bits = self.segmenter.labels(pixels), np.zeros(small_shape(photo), np.uint8)
         for role, numbers in self.numbers.items():
             shares = resized(np.isin(labels, numbers).astype(np.float32), bits.shape, cv2.INTER_AREA)
-            disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * MARGINS_PX[role] + 1,) * 2)
-            bits[cv2.dilate((shares > 0.5).view(np.uint8), disc) > 0] |= 1 << ROLES.index(role)
+            for region in (role, SURROUNDINGS) if role == REMOVE else (role,):
+                disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * MARGINS_PX[region] + 1,) * 2)
+                bits[cv2.dilate((shares > 0.5).view(np.uint8), disc) > 0] |= BITS[region]
         return Regions(bits)
 
 

@@ -19,7 +19,7 @@ from aerloom.matching.keypoints import Finder, Keypoints, to_grey
 from aerloom.mosaicking.captures import Capture
 from aerloom.mosaicking.clearance import Clearance, read_mask, small_shape
 from aerloom.mosaicking.reflectance import radiance_of
-from aerloom.mosaicking.semantics import IGNORE, KEEP, REMOVE, Regions, Semantics
+from aerloom.mosaicking.semantics import IGNORE, KEEP, SURROUNDINGS, Regions, Semantics
 from aerloom.mosaicking.sharpness import crispness_of
 from aerloom.runtime.workers import Workers
 
@@ -30,8 +30,6 @@ SMALLEST_MATCHING_SIDE_PX = 720
 THUMBNAIL_SIDE_PX = 240
 # A small flight has few views of each spot, and time to spare. A video has many views, however short it is.
 KEYPOINTS_PER_FLIGHT, FEWEST_KEYPOINTS, MOST_KEYPOINTS = 60_000, 1600, 3200
-THOROUGH_KEYPOINTS = 5000
-THOROUGH_ZOOMS = (1.41, 1.0, 0.71, 0.5)
 
 
 @dataclass(frozen=True)
@@ -101,11 +99,11 @@ def look_at_photos(
     return shots, reasons
 
 
-def thorough_keypoints(shot: Shot, finder: Finder) -> Keypoints:
-    """Find more keypoints, at several scales, for photos that the usual ones did not link."""
-    sides = [round(shot.side_px * zoom) for zoom in THOROUGH_ZOOMS]
+def more_keypoints(shot: Shot, finder: Finder, zooms: tuple[float, ...], count: int) -> Keypoints:
+    """Find others, for photos that the usual ones did not link."""
+    sides = [round(shot.side_px * zoom) for zoom in zooms]
     pixels = shot.near_size(sides[0])
-    return _usable(finder.find(pixels, to_grey(pixels), sides, THOROUGH_KEYPOINTS), shot.clearance, shot.regions)
+    return _usable(finder.find(pixels, to_grey(pixels), sides, count), shot.clearance, shot.regions)
 
 
 def look_at(
@@ -162,7 +160,7 @@ def matchable(points: Array, clearance: Clearance | None, regions: Regions | Non
     """Say which of (..., 2) points of the frame may be matched."""
     x, y = points[..., 0], points[..., 1]
     kept = clearance.at(x, y) > 0 if clearance else np.ones(x.shape, bool)
-    return kept & ~regions.at(x, y, REMOVE, IGNORE) if regions else kept
+    return kept & ~regions.at(x, y, SURROUNDINGS, IGNORE) if regions else kept
 
 
 def _usable(keypoints: Keypoints, clearance: Clearance | None, regions: Regions | None) -> Keypoints:

@@ -16,7 +16,7 @@ from aerloom.geometry.sampling import NodeLattice, sample
 from aerloom.geometry.windows import Window
 from aerloom.mosaicking.levels import Levels
 from aerloom.mosaicking.placement import Placed
-from aerloom.mosaicking.semantics import PROTECT, REMOVE
+from aerloom.mosaicking.semantics import PROTECT, REMOVE, SURROUNDINGS
 from aerloom.runtime.workers import Workers
 
 CELLS_PER_FOOTPRINT = 192
@@ -24,7 +24,7 @@ OVERHANG_CELLS = 2  # a view reaches past its photo's edge, so that the map can 
 UNSEEN = np.inf
 # Costs are in tangents of the viewing angle. These two outweigh any angle.
 RANK_COST, EDGE_COST = 5.0, 100.0
-REMOVED_COST = 4.0  # more than any seam may give up
+REMOVED_COST, SURROUNDINGS_COST = 3.0, 1.5  # each more than any seam may give up
 BLUR_COST, UNNOTICED_BLUR = 1.0, 0.1
 HIDDEN_COST, HIDING_DEPTH = 1.0, 0.015  # the latter of the flying height
 
@@ -52,6 +52,7 @@ class View:
     levels: Levels
     hidden: Array | None  # the cells that something stands in front of
     protected: Array | None  # those that seams must not cross
+    removed: Array | None  # those that another view is to show, if any can
 
     def look(self, window: Window) -> Array:
         return self.levels.of(self.pixels[window.within(self.window)])
@@ -93,11 +94,11 @@ def _project(placement: Placed, lattice: Lattice, usual_gsd_m: float, levels: Le
         )
         # Beside hidden ground the photos would be mixed, and what hides it would show through.
         cost += HIDDEN_COST * (hidden.astype(np.float32) + touching(hidden, 2))
-    regions, protected = placement.shot.regions, None
-    if regions:
-        removed, protected = (regions.at(x, y, role) & (margin > 0) for role in (REMOVE, PROTECT))
-        cost += REMOVED_COST * removed
-        hidden = removed if hidden is None else hidden | removed
+    protected, removed = None, None
+    if regions := placement.shot.regions:
+        protected, removed, around = (regions.at(x, y, role) for role in (PROTECT, REMOVE, SURROUNDINGS))
+        cost += REMOVED_COST * removed + SURROUNDINGS_COST * around
+        hidden = around if hidden is None else hidden | around
     cost[margin_cells < -OVERHANG_CELLS] = UNSEEN
     pixels = sample(placement.shot.thumbnail, columns, rows)
-    return View(placement, eye_cells, window, pixels, cost, levels, hidden, protected)
+    return View(placement, eye_cells, window, pixels, cost, levels, hidden, protected, removed)

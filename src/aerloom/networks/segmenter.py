@@ -14,7 +14,7 @@ from aerloom.networks.running import Network
 
 SIDE_PX, MULTIPLE_PX = 800, 32
 MOST_CLASSES = 256
-CLASSES_KEY = "classes"
+CLASSES_KEY, SIDE_KEY, LONGEST_SIDE_PX = "classes", "side_px", 4096
 BACKGROUND = "background"
 
 
@@ -25,8 +25,8 @@ def as_colour(pixels: Array) -> Array:
     return cv2.cvtColor(to_bytes(to_grey(pixels)), cv2.COLOR_GRAY2RGB)
 
 
-def working_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(max(round(side * SIDE_PX / max(shape[:2]) / MULTIPLE_PX), 1) * MULTIPLE_PX for side in shape[:2])
+def working_shape(shape: tuple[int, ...], side_px: int = SIDE_PX) -> tuple[int, ...]:
+    return tuple(max(round(side * side_px / max(shape[:2]) / MULTIPLE_PX), 1) * MULTIPLE_PX for side in shape[:2])
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,9 @@ class Segmenter:
                 f"{path} is no segmenter: it must take one float32 image of 1 x 3 x height x width, and takes "
                 f"{'; '.join(' x '.join(map(str, shape)) for shape in shapes) or 'nothing'}."
             )
+        side = network.notes.get(SIDE_KEY, str(SIDE_PX)).strip()
+        if not (side.isdecimal() and MULTIPLE_PX <= int(side) <= LONGEST_SIDE_PX):
+            raise InputError(f"{path} must state a {SIDE_KEY} from {MULTIPLE_PX} to {LONGEST_SIDE_PX}, not {side}.")
         count = len(_scores(network, np.zeros((SIDE_PX // 4, SIDE_PX, 3), np.uint8)))
         stated = [name.strip().lower() for name in network.notes.get(CLASSES_KEY, "").split(",")]
         return cls(network, tuple(stated if len(stated) == count else [BACKGROUND, *map(str, range(1, count))]))
@@ -53,8 +56,11 @@ class Segmenter:
 
 
 def _scores(network: Network, colour: Array) -> Array:
+    side_px = int(network.notes.get(SIDE_KEY, SIDE_PX))
     ((name, (_, _, *fixed)),) = network.inputs.items()
-    shape = tuple(a if isinstance(a, int) else b for a, b in zip(fixed, working_shape(colour.shape), strict=True))
+    shape = tuple(
+        a if isinstance(a, int) else b for a, b in zip(fixed, working_shape(colour.shape, side_px), strict=True)
+    )
     image = np.moveaxis(at_shape(colour, shape), 2, 0)[None] / np.float32(255)
     scores = network.run(None, {name: image})[0]
     # Classes that come last would be read as rows, which the picture's proportions give away.

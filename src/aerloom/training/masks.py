@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -12,8 +12,9 @@ from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats.masks import photo_stem, read_colours
 from aerloom.formats.rasters import open_raster
+from aerloom.geometry.cuts import depths
 from aerloom.geometry.sampling import at_shape, resized
-from aerloom.networks.segmenter import BACKGROUND, as_colour, working_shape
+from aerloom.networks.segmenter import BACKGROUND, SIDE_PX, as_colour, working_shape
 from aerloom.runtime.workers import Workers
 from aerloom.training.pairs import images_by_name
 from aerloom.training.samples import Sample, require_room_for
@@ -22,6 +23,7 @@ MOST_CLASSES = 16
 MOST_INDEX = 40  # masks with no higher value hold the classes' numbers
 SAME_COLOUR = 30  # a JPEG is off by less, inside an area
 FEWEST_PIXELS = 20
+SUITED_DEPTH_PX, SHORTEST_SIDE_PX = 8, 256  # the first is how far a class's pixels lie from its edge, on average
 
 Classes = dict[str, str]  # the value of each in the masks
 
@@ -55,6 +57,25 @@ def load_labelled(
     ]
     names = [name.lower() for name in names] or [BACKGROUND, *map(str, range(1, len(colours)))]
     return samples, dict(zip(names, map(_shown, colours), strict=True))
+
+
+def shrunk_to_suit(samples: list[Labelled], classes: int) -> tuple[list[Labelled], int]:
+    """Return them with the long side at which the network sees all of a thing, and still the thinnest class."""
+    typical = []
+    for label in range(classes):
+        inside = [depths(sample.labels == label)[sample.labels == label] for sample in samples]
+        typical.append(np.concatenate(inside).clip(max=SIDE_PX).mean())
+    side_px = round(np.clip(SIDE_PX * SUITED_DEPTH_PX / min(typical), SHORTEST_SIDE_PX, SIDE_PX))
+
+    def shrunk(sample: Labelled) -> Labelled:
+        shape = working_shape(sample.labels.shape, side_px)
+        return replace(
+            sample,
+            colour=at_shape(sample.colour, shape),
+            labels=resized(sample.labels, shape, cv2.INTER_NEAREST_EXACT),
+        )
+
+    return list(map(shrunk, samples)), side_px
 
 
 def _paired(images: Path, masks: Path) -> dict[str, list[Path]]:

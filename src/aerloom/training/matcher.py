@@ -16,7 +16,7 @@ from aerloom.training.samples import KeypointPair, any_of
 
 WIDTH, HEARD, LAYERS, BALANCINGS = 32, 16, 3, 6
 SAME_CHANGE = 0.12  # of turn in radians, or of the logarithm of scale
-PAIRS, LOOKALIKE_SHARE = 2, 0.4
+PAIRS, LOOKALIKE_SHARE = 2, 0.3
 TRUE_MISS = 0.004  # in lengths of the frame
 
 
@@ -137,7 +137,7 @@ class MatcherLesson(Lesson):
 
 def _confused(keypoints: tuple[Keypoints, Keypoints], random: np.random.Generator) -> list[Keypoints]:
     """Make the descriptors less telling, as faint ground and repeated patterns do."""
-    noise, confused = random.uniform(0, 1.1) ** 1.5, []
+    noise, confused = max(random.uniform(-0.5, 1.1), 0) ** 1.5, []
     length = keypoints[0].descriptors.shape[1]
     patterns = random.standard_normal((random.integers(2, 30), length)).astype(np.float32)
     pull = random.uniform(0, 2) * (random.random() < LOOKALIKE_SHARE)

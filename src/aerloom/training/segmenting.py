@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from aerloom.arrays import Array
-from aerloom.networks.segmenter import CLASSES_KEY, MULTIPLE_PX
+from aerloom.networks.segmenter import CLASSES_KEY, MULTIPLE_PX, SIDE_KEY
+from aerloom.training.crops import degraded
 from aerloom.training.layers import Exportable, UNet
 from aerloom.training.loop import Lesson
 from aerloom.training.masks import Classes, Labelled
@@ -15,57 +16,53 @@ from aerloom.training.samples import any_of
 
 WIDTHS = (16, 32, 48, 64, 80)
 VIEWS, SIDE_PX, UNLABELLED = 8, 160, 255
-AIMED_SHARE = 0.6  # of the views, which lie around a pixel of a class; cars fill a thousandth of a photo
+ZOOM, OTHER_HUE_SHARE = 0.2, 0.25
+AIMED_SHARE = 0.5  # of the views, which lie around a pixel of a class; cars fill a thousandth of a photo
 
 
 class SegmentNetwork(Exportable):
     outputs = ("scores",)
 
-    def __init__(self, names: list[str]) -> None:
+    def __init__(self, names: list[str], side_px: int) -> None:
         super().__init__()
-        self.names = names
+        self.names, self.side_px = names, side_px
         # Two by two pixels are taken as one, for a quarter of the work.
-        self.layers = nn.Sequential(nn.PixelUnshuffle(2), UNet(12, WIDTHS, len(names)))
+        self.layers = nn.Sequential(nn.PixelUnshuffle(2), UNet(12, WIDTHS, 4 * len(names)))
 
     def forward(self, image: Tensor) -> tuple[Tensor]:
-        return (functional.interpolate(self.layers(4 * image - 2)[0].float(), scale_factor=2.0, mode="bilinear"),)
+        return (functional.pixel_shuffle(self.layers(4 * image - 2)[0].float(), 2),)
 
     def examples(self) -> dict[str, tuple[Tensor, dict[int, int]]]:
         return {"image": (torch.zeros(1, 3, 64, 96), {2: MULTIPLE_PX, 3: MULTIPLE_PX})}
 
     def notes(self) -> dict[str, str]:
-        return {CLASSES_KEY: ",".join(self.names)}
+        return {CLASSES_KEY: ",".join(self.names), SIDE_KEY: str(self.side_px)}
 
 
 class SegmentLesson(Lesson):
     network: SegmentNetwork
+    rate = 5e-3
 
-    def __init__(self, classes: Classes) -> None:
+    def __init__(self, classes: Classes, side_px: int) -> None:
         super().__init__()
-        self.network, self.classes = SegmentNetwork(list(classes)), classes
+        self.network, self.classes = SegmentNetwork(list(classes), side_px), classes
 
     def batch(self, sets: list[list[Labelled]], random: np.random.Generator) -> list[Array]:
-        rows = []
-        for _ in range(VIEWS):
-            sample = any_of(sets, random)
-            places = np.argwhere(sample.labels[::4, ::4] == random.integers(1, len(self.classes)))[:, ::-1] * 4
-            centre = random.uniform(0, sample.labels.shape[::-1])
-            if len(places) and random.random() < AIMED_SHARE:
-                centre = random.choice(places) + random.uniform(-0.4, 0.4, 2) * SIDE_PX
-            turn, zoom = (random.uniform(-180, 180), np.exp(random.normal(0, 0.15))) if self.training else (0, 1)
-            matrix: Array = cv2.getRotationMatrix2D(centre.round().tolist(), turn, zoom)
-            matrix[:, 2] += SIDE_PX // 2 - centre.round()
-            colour = cv2.warpAffine(
-                sample.colour, matrix, (SIDE_PX, SIDE_PX), borderMode=cv2.BORDER_REFLECT
-            ) / np.float32(255)
-            labels = cv2.warpAffine(
-                sample.labels, matrix, (SIDE_PX, SIDE_PX), flags=cv2.INTER_NEAREST, borderValue=[UNLABELLED]
-            )
-            if self.training:
-                gains = np.exp(random.normal(0, 0.15) + random.normal(0, 0.05, 3)).astype(np.float32)
-                colour = (gains * cv2.pow(colour, np.exp(random.normal(0, 0.12)))).clip(0, 1)
-            rows.append((np.moveaxis(colour, 2, 0), labels.astype(np.int64)))
+        rows = [self._view(any_of(sets, random), random) for _ in range(VIEWS)]
         return [np.array(column) for column in zip(*rows, strict=True)]
+
+    def _view(self, sample: Labelled, random: np.random.Generator) -> tuple[Array, Array]:
+        """Validation takes any place as it is, so that its figures hold for whole photos."""
+        centre, turn, zoom = random.integers(sample.labels.shape[::-1]), 0.0, 1.0
+        if self.training:
+            centre = _aim(sample, random.integers(1, len(self.classes)), random)
+            turn, zoom = random.uniform(-180, 180), np.exp(random.normal(0, ZOOM))
+        matrix: Array = cv2.getRotationMatrix2D(centre.tolist(), turn, zoom)
+        matrix[:, 2] += SIDE_PX // 2 - centre
+        size = SIDE_PX, SIDE_PX
+        colour = cv2.warpAffine(sample.colour, matrix, size, borderMode=cv2.BORDER_REFLECT) / np.float32(255)
+        labels = cv2.warpAffine(sample.labels, matrix, size, flags=cv2.INTER_NEAREST, borderValue=[UNLABELLED])
+        return np.moveaxis(_recoloured(colour, random) if self.training else colour, 2, 0), labels.astype(np.int64)
 
     def forward(self, images: Tensor, labels: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         scores, known = self.network(images)[0], (labels != UNLABELLED)[:, None]
@@ -80,6 +77,24 @@ class SegmentLesson(Lesson):
             "loss": loss,
             "iou": _overlap(((scores == scores.amax(1, keepdim=True)) & known).float(), truth),
         }
+
+
+def _aim(sample: Labelled, label: int, random: np.random.Generator) -> Array:
+    """Look near the class, or near whatever else stands out and might be taken for it."""
+    places = np.argwhere(sample.labels[::4, ::4] == label)[:, ::-1] * 4
+    if not len(places) or random.random() > AIMED_SHARE:
+        places = random.integers(sample.labels.shape[::-1], size=(2 ** random.integers(1, 7), 2))
+        colours = sample.colour[places[:, 1], places[:, 0]]
+        places = places[[np.abs(colours - colours.mean(axis=0)).sum(axis=1).argmax()]]
+    return random.choice(places) + random.uniform(-0.4, 0.4, 2) * SIDE_PX
+
+
+def _recoloured(colour: Array, random: np.random.Generator) -> Array:
+    """With a few dozen photos, a network would take all that is red for a car."""
+    hues = cv2.Rodrigues(np.ones(3) * random.normal(0, 0.15 if random.random() > OTHER_HUE_SHARE else 1.5))[0]
+    mix = np.exp(random.normal(0, 0.2)) * (1 / 3 + random.uniform(0.4, 1.3) * (hues - 1 / 3))
+    colour = cv2.pow(cv2.transform(colour, mix).clip(0, 1), np.exp(random.normal(0, 0.2)))
+    return degraded(colour, random, 0.9, 0.02)
 
 
 def _overlap(found: Tensor, truth: Tensor) -> Tensor:

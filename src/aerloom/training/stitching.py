@@ -12,7 +12,7 @@ from torch.nn import functional
 from aerloom.arrays import Array
 from aerloom.geometry.sampling import blurred, resized
 from aerloom.geometry.transforms import matrices_of
-from aerloom.matching.pair_warp import CELL_PX, REACH_CELLS
+from aerloom.matching.pair_moves import CELL_PX, REACH_CELLS
 from aerloom.networks.overlaps import NOTICEABLE, overlap_planes
 from aerloom.networks.planes import faint_planes
 from aerloom.training.crops import View, degraded, retoned
@@ -41,7 +41,7 @@ def _plain(*shapes: tuple[int, int, int, int, int]) -> nn.Module:
 
 
 class StitchNetwork(Exportable):
-    outputs = ("codes", "moves", "trust", "shares")
+    outputs = ("contexts", "moves", "trust", "shares")
 
     def __init__(self) -> None:
         super().__init__()
@@ -77,7 +77,11 @@ class StitchNetwork(Exportable):
         return (odds + depth / (1.01 - depth.abs())).sigmoid()
 
     def forward(self, planes: Tensor, pair: Tensor, overlap: Tensor) -> tuple[Tensor, ...]:
-        return self.encode(planes), *self.follow(*map(self.encode, pair.split(PLANES, 1))), self.compose(overlap)
+        return (
+            _contexts(self.encode(planes)),
+            *self.follow(*map(self.encode, pair.split(PLANES, 1))),
+            self.compose(overlap),
+        )
 
     def examples(self) -> dict[str, tuple[Tensor, dict[int, int]]]:
         free = {2: CELL_PX, 3: CELL_PX}
@@ -86,6 +90,14 @@ class StitchNetwork(Exportable):
             "pair": (torch.zeros(1, 2 * PLANES, 40, 56), free),
             "overlap": (torch.zeros(1, 4, 24, 28), free),
         }
+
+
+def _contexts(codes: Tensor) -> Tensor:
+    """Return (n, rows, columns, length): the codes of nine cells around each, less what the whole view has."""
+    known = (codes.abs().sum(1, True) > 0).float()
+    around = functional.pad(codes - known * codes.sum((2, 3), True) / (known.sum((2, 3), True) + 1), [2] * 4)
+    around, cuts = around.permute(0, 2, 3, 1), (slice(0, -4), slice(2, -2), slice(4, None))
+    return functional.normalize(torch.cat([around[:, down, across] for down in cuts for across in cuts], 3), dim=3)
 
 
 class StitchLesson(Lesson):
@@ -164,7 +176,7 @@ def _photometric(clean: Tensor, places: Tensor) -> Tensor:
 
 def _confusion(codes: list[Tensor], landed: Tensor, cells: Tensor, known: Tensor) -> Tensor:
     """The search for a start needs codes that differ from all others. The network's own homography pairs them."""
-    ours, theirs = (functional.normalize(functional.unfold(own - own.mean((2, 3), True), 3, 2, 2)) for own in codes)
+    ours, theirs = (_contexts(own).flatten(1, 2).mT for own in codes)
     apart = torch.cdist(landed.flatten(1, 2)[:, ::SOUGHT_STEP], cells.flatten(0, 1)) * (SIDE_PX / 2 / CELL_PX)
     odds = SHARPNESS * ours[..., ::SOUGHT_STEP].mT @ torch.cat([theirs, theirs.roll(1, 0), theirs.roll(2, 0)], 2)
     losses = odds.logsumexp(2) - (odds[..., : apart.shape[2]] - apart.square()).logsumexp(2)

@@ -54,7 +54,7 @@ class Patchwork:
             self.lowest_costs.paint(view.window, view.cost, better)
             self.owners.paint(view.window, np.broadcast_to(np.int32(number), better.shape), better)
             if view.protected is not None:
-                self._obstacles.paint(view.window, view.protected, view.protected)
+                self._obstacles.paint(view.window, view.protected, view.protected & view.inside)
         self._obstacles.mark(obstacles, True)
 
     def seams(self) -> Seams:

@@ -1,4 +1,4 @@
-"""Gives each protected thing to one photo, wherever the seams were led."""
+"""Gives each protected thing to one photo, wherever the seams were led. So too what cannot be removed."""
 
 import cv2
 import numpy as np
@@ -7,8 +7,11 @@ from aerloom.arrays import Array
 from aerloom.geometry.cuts import touching
 from aerloom.geometry.windows import Canvas, Window
 from aerloom.mosaicking.seams.patchwork import Patchwork
+from aerloom.mosaicking.views import EDGE_COST, UNSEEN, View
 
-MIXED_CELLS = 2
+MIXED_CELLS = 1
+AS_GOOD = 1.0  # a view that costs more than the best by this much is never shown
+STAYING_SHARE = 0.1
 
 
 def keep_whole(patchwork: Patchwork) -> None:
@@ -16,20 +19,26 @@ def keep_whole(patchwork: Patchwork) -> None:
     things = Canvas(False, bool)
     marking = {number: view for number, view in enumerate(patchwork.views) if view.protected is not None}
     for view in marking.values():
-        assert view.protected is not None
-        cells = touching(view.protected & (view.cost < patchwork.lowest_costs[view.window] + 1), MIXED_CELLS)
-        things.paint(view.window, cells, cells)
+        cells = touching(_things_in(view, patchwork.lowest_costs[view.window]), MIXED_CELLS)
+        things.paint(view.window, cells, cells & (patchwork.lowest_costs[view.window] < EDGE_COST))
     offers: dict[tuple[Window, int], tuple[float, int, Array]] = {}
     for number, view in marking.items():
         _, labels, boxes, _ = cv2.connectedComponentsWithStats(things[view.window].view(np.uint8))
         for label, (left, top, width, height, area) in enumerate(boxes.tolist()[1:], 1):
             left, top = left + view.window.left, top + view.window.top
             window = Window(left, top, left + width, top + height)
-            part = window.within(view.window)
-            cells = labels[part] == label
-            if view.inside[part][cells].all():
-                offer = float(view.cost[part][cells].mean()), number, cells
+            cells = labels[window.within(view.window)] == label
+            if (costs := patchwork.cost(number, window)[cells]).max() < EDGE_COST:
+                offer = float(costs.mean()), number, cells
                 offers[window, area] = min(offers.get((window, area), offer), offer, key=lambda at: at[0])
     for (window, _), (_, number, cells) in offers.items():
         if np.ptp(patchwork.owners[window][cells]):
             patchwork.owners.paint(window, np.full(window.shape, number, np.int32), cells)
+
+
+def _things_in(view: View, lowest_costs: Array) -> Array:
+    assert view.protected is not None and view.removed is not None
+    may_show = view.cost < np.minimum(lowest_costs + AS_GOOD, EDGE_COST)
+    labels = cv2.connectedComponents((view.removed & (view.cost < UNSEEN)).view(np.uint8))[1].ravel()
+    stays = np.bincount(labels, may_show.ravel()) > STAYING_SHARE * np.bincount(labels)
+    return (view.protected & may_show) | (stays[labels] & (labels > 0)).reshape(may_show.shape)
