@@ -13,12 +13,13 @@ import numpy as np
 from measuring import print_table
 
 from aerloom.courses.flights import overlaps_in
+from aerloom.geometry.grey import to_bytes, to_grey
 from aerloom.geometry.lens import pixels_to_frame
 from aerloom.geometry.sampling import at_shape, blurred
 from aerloom.geometry.transforms import transformed
 from aerloom.geometry.windows import Window
 from aerloom.matching.attention import match_by_attention
-from aerloom.matching.keypoints import Finder, to_bytes, to_grey
+from aerloom.matching.keypoints import Finder
 from aerloom.matching.matches import match_keypoints
 from aerloom.matching.pair_warp import predict_warp
 from aerloom.matching.picture import Picture

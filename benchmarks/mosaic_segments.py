@@ -66,7 +66,7 @@ def cars(options, work):
     print_table([{heading: f"{row[key]:.{digits}f}" for heading, (key, digits) in FIGURES.items()} for row in rows])
     print(f"IoU of the cars in {options.flights * MASKS} other photos: {counts[0] / counts[1]:.3f}")
     print_table([
-        {"--seam": seam, "--segment": is_used, f"sightings of {20 * options.flights} moving cars, and cut ones": np.sum(each, 0)}
+        {"--seam": seam, "--segment": is_used, "sightings, cut ones": np.sum(each, 0)}
         for (seam, is_used), each in shown.items()
     ])  # fmt: skip
 

@@ -18,6 +18,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 @pytest.mark.parametrize("language", ["sh", "python"])
 @pytest.mark.parametrize("page", ["mosaic.md", "methods.md", "register.md", "learned.md", "learned-mosaic.md"])
+@pytest.mark.slow
 def test_examples(flight, tmp_path, monkeypatch, page, language):
     monkeypatch.chdir(tmp_path)
     copy_photos(flight.photos[:4], tmp_path / "photos")
@@ -41,6 +42,7 @@ def test_examples(flight, tmp_path, monkeypatch, page, language):
         ("live.md", "python"),
     ],
 )
+@pytest.mark.slow
 def test_other_examples(tmp_path, monkeypatch, page, language):
     monkeypatch.chdir(tmp_path)
     shots = videos.stroll()

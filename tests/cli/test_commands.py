@@ -47,6 +47,7 @@ def test_exit_statuses(run, flight, tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_stopped_run_leaves_no_file(flight, tmp_path, stop):
     arguments = [*COMMAND, "mosaic", flight.folder, "-o", tmp_path / "map.tif", "--gsd", "0.017"]
     process = subprocess.Popen(
@@ -66,6 +67,7 @@ def test_simulate_then_mosaic(run):
     assert json.loads(run("mosaic", "photos", "-o", "map.tif", "--json").stdout)["counts"]["matched"] == 6
 
 
+@pytest.mark.slow
 def test_the_demo_states_its_error_and_its_report(run, tmp_path):
     done = run("demo", "--json")
     measured = json.loads(done.stdout)["against_truth"]

@@ -201,6 +201,7 @@ def through_lens(frames, matrix, distortion):
     return (cv2.remap(frame, x, y, cv2.INTER_LINEAR) for frame in frames)
 
 
+@pytest.mark.slow
 def test_calibration_recovers_a_lens(run, tmp_path):
     airfield, turns = field(1000, 800), np.linspace(0, 2 * np.pi, 120)
     cameras = (aimed(1.5, 35 * np.sin(2 * at), 60 * at, (17 * np.sin(3 * at), 12 * np.cos(at))) for at in turns)

@@ -31,6 +31,7 @@ def poses(growing):
     return [json.loads(line) for line in (growing.folder / "poses.jsonl").read_text().splitlines()]
 
 
+@pytest.mark.slow
 def test_strips_fit_while_the_page_shows_them_and_better_at_the_end(filmed, browser, tmp_path):
     page, troubles, shown = browser.new_page(viewport={"width": 1100, "height": 700}), [], []
     for event in ("pageerror", "console"):

@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
+from aerloom.geometry.grey import to_grey
 from aerloom.geometry.transforms import transformed
 from aerloom.matching.features.opencv import signs_of_bits
-from aerloom.matching.keypoints import Finder, find_keypoints, to_grey
+from aerloom.matching.keypoints import Finder, find_keypoints
 from aerloom.matching.matches import fit_homography, match_keypoints
 from aerloom.mosaicking.methods import ENHANCERS, ESTIMATORS, FEATURES
 

@@ -41,6 +41,7 @@ def test_exposure_vignetting_and_the_sun_leave_no_trace(simulate, make_map, monk
     assert -0.15 < ratio.mean() < 0  # the photos are that much darker on the whole
 
 
+@pytest.mark.slow
 def test_roofs_are_whole(simulate, make_map):
     flight = simulate(photos=40, built=1, seed=7)
     result = make_map(compress="none")

@@ -13,6 +13,7 @@ from aerloom.mosaicking.methods import DEFAULTS, SLOTS
 from aerloom.mosaicking.networks import Networks
 
 
+@pytest.mark.slow
 def test_a_comparison_measures_each_combination_and_shares_their_stages(flight, browser, tmp_path, monkeypatch):
     calls = Counter()
 

@@ -8,6 +8,7 @@ from aerloom.simulation.accuracy import pixels_of, well_seen
 from aerloom.simulation.roofs import measure_roofs
 
 
+@pytest.mark.slow
 def test_roofs_are_straight_in_their_place_and_in_the_surface(simulate, make_map, tmp_path):
     flight = simulate(photos=18, width=960, built=1, building_height=10)
     result = make_map(dsm=tmp_path / "dsm.tif")

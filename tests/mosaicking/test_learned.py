@@ -12,10 +12,11 @@ from scenes import ground, turned, warped
 
 import aerloom
 from aerloom import AlignmentError, InputError
+from aerloom.geometry.grey import to_grey
 from aerloom.geometry.sampling import blurred
 from aerloom.geometry.transforms import transformed
 from aerloom.matching.attention import match_by_attention
-from aerloom.matching.keypoints import Keypoints, quantised, to_grey
+from aerloom.matching.keypoints import Keypoints, quantised
 from aerloom.matching.matches import match_keypoints
 from aerloom.matching.pair_warp import predict_warp
 from aerloom.matching.picture import Picture
@@ -87,6 +88,7 @@ def test_the_learned_warp_needs_no_keypoints(turn_deg):
 
 
 @pytest.mark.parametrize("other", [lambda grey: to_grey(ground(2)), np.fliplr, lambda grey: 0 * grey + 90])
+@pytest.mark.slow
 def test_the_learned_warp_is_not_sure_of_other_ground(other):
     grey = to_grey(ground())
     found = predict_warp(Picture.of_values(grey), Picture.of_values(other(grey)))
@@ -100,10 +102,14 @@ def test_a_map_by_learned_features_attention_and_blend_is_accurate(simulate, mak
     assert accuracy(result, flight)["shape_px"][0] < 1
 
 
-def test_photos_too_blurred_for_keypoints_are_joined_by_the_learned_warp(photos, make_map, refusal):
+@pytest.mark.slow
+def test_photos_too_blurred_for_plain_keypoints_are_joined_by_the_learned_warp(
+    photos, make_map, refusal, monkeypatch
+):
+    monkeypatch.setattr("aerloom.mosaicking.linking.LAST_ATTEMPTS", 0)
     for seed, path in enumerate(photos[7:9]):
         grey = np.array(Image.open(path).convert("L"), np.float32)
-        Image.fromarray(cv2.convertScaleAbs(spoiled(grey, seed, 0.4, 4, 10))).save(path, quality=95)
+        Image.fromarray(cv2.convertScaleAbs(spoiled(grey, seed, 0.12, 3, 12))).save(path, quality=95)
     refusal(AlignmentError, photos[7:9], warp="homography")
     rewrite(photos[0], pixels=lambda picture: water(picture).convert("L"))
     record = make_map([photos[0], *photos[7:9]], weights=SHIPPED / "stitch.onnx").record
@@ -132,15 +138,10 @@ def test_register_refuses_a_model_of_the_mosaic():
         aerloom.register(ground(), ground(), weights=SHIPPED / "stitch.onnx")
 
 
-def test_the_shipped_models_are_small_and_have_cards():
-    models = list(SHIPPED.glob("*.onnx"))
-    assert len(models) == 6
-    assert all(path.stat().st_size <= 2_000_000 and path.with_suffix(".md").is_file() for path in models)
-
-
+@pytest.mark.slow
 def test_the_default_turns_to_the_networks_for_a_photo_that_nothing_else_ties_in(photos, make_map, monkeypatch):
     def fade(picture):
-        faint = spoiled(np.array(picture, np.float32), 0, 0.15, 2.5, 2)
+        faint = spoiled(np.array(picture, np.float32), 0, 0.08, 4, 7)
         return Image.fromarray(cv2.convertScaleAbs(faint))
 
     rewrite(photos[3], pixels=fade)

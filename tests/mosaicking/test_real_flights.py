@@ -48,6 +48,7 @@ def test_real_flight(make_map, folder, checkpoints, gsd, count, most):
     assert 0.8 <= score["brightness"][0] <= score["brightness"][1] <= 1.25
 
 
+@pytest.mark.slow
 def test_a_video_with_the_horizon_in_view_is_no_map_of_the_ground(make_map, refusal):
     assert "horizon" in refusal(AlignmentError, SHARED / "data/sequences/uav_truck4_1/video.mp4")  # too stretched
     result = make_map(SHARED / "data/sequences/uav_building4/video.mp4")

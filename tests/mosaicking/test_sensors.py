@@ -101,6 +101,7 @@ def test_a_panel_gives_reflectance_to_files_without_tags(spectral, make_map, tmp
     assert (result.record["map"]["unit"], result.record["counts"]["skipped"]) == ("reflectance", 0)
 
 
+@pytest.mark.slow
 def test_many_bands_in_one_file_keep_their_ratios(flight, make_map, tmp_path):
     (folder := tmp_path / "photos").mkdir()
     shares, rows = np.linspace(1, 3, 140), ["EPSG:4326"]
@@ -127,6 +128,7 @@ def test_many_bands_in_one_file_keep_their_ratios(flight, make_map, tmp_path):
     assert "level does not compare" in result.summary()
 
 
+@pytest.mark.slow
 def test_two_sensors_give_two_maps_on_one_grid(simulate, make_map, tmp_path):
     flight = simulate(sensor="visible+thermal", width=800, gps_noise=2, control_points=4)
     result = make_map(gcp=flight.folder / "gcp_list.txt")

@@ -15,13 +15,14 @@ from scenes import UTM, error_px, ground, other_sensor, save, save_pairs, turned
 import aerloom
 from aerloom import AlignmentError, InputError
 from aerloom.networks import running
+from aerloom.networks.kinds import MOSAIC_KINDS, REGISTRATION_KINDS
 
 SHIPPED = Path(running.__file__).parent
 PAIRS = SHARED / "data/pairs"
 needs_data = pytest.mark.skipif(not PAIRS.exists(), reason="needs the shared pairs")
 
 
-@pytest.mark.parametrize("kind", running.KINDS)
+@pytest.mark.parametrize("kind", [*REGISTRATION_KINDS, *MOSAIC_KINDS])
 def test_each_shipped_model_is_small_and_has_its_card(kind):
     assert (SHIPPED / f"{kind}.onnx").stat().st_size <= 2_000_000
     assert f"--steps {running.load_model(kind).card['steps']}" in (SHIPPED / f"{kind}.md").read_text(

@@ -29,6 +29,7 @@ def test_a_descent_is_tracked_by_its_pad(run, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_the_default_landing(run):
     record = json.loads(run("simulate", "landing", "--runs", 1, "--seed", 3, "--json").stdout)
     assert (record["landed"], record["wrong_messages"]) == (1, 0)

@@ -104,11 +104,3 @@ def nearest_known(values: Array, known: Array) -> tuple[Array, Array]:
     unknown = (~known).view(np.uint8)
     distances, labels = cv2.distanceTransformWithLabels(unknown, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
     return values[known][labels.astype(np.intp) - 1], distances
-
-
-_GREY_VALUES = np.array([np.nan, *range(1, 256)], np.float32)
-
-
-def with_gaps(grey: Array) -> Array:
-    """Turn uint8 with 0 for the unknown into float32 with NaN."""
-    return cv2.LUT(grey, _GREY_VALUES)

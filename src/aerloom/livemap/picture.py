@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.geometry.grey import to_grey
 from aerloom.geometry.sampling import NodeLattice, sample
 from aerloom.geometry.windows import Canvas, Window
 from aerloom.livemap.keys import Key
-from aerloom.matching.keypoints import to_grey
 from aerloom.mosaicking.views import Lattice
 
 NODE_CELLS = 8

@@ -50,9 +50,8 @@ def candidates_of(first: Keypoints, second: Keypoints) -> dict[str, Array] | Non
     keys = keys[kept]
     places = np.hstack([first.points[keys[:, 0]], second.points[keys[:, 1]]])
     # Near in both photos at once, which few false candidates are.
-    neighbours = np.hstack([
-        KDTree(places[: max(round(share * len(kept)), count)]).query(places, count, eps=0.5)[1] for share, count in ANCHORS
-    ])  # fmt: skip
+    trees = [(KDTree(places[: max(round(share * len(kept)), count)]), count) for share, count in ANCHORS]
+    neighbours = np.hstack([tree.query(places, count, eps=0.5)[1] for tree, count in trees])
     return {
         "keys": keys.astype(np.int64),
         "clues": clues[kept].clip(-2, 2),

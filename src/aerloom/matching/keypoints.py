@@ -39,21 +39,6 @@ class Finder:
         return find_keypoints(self.enhance(pixels) if self.enhance else grey, sides_px, count, self.detector)
 
 
-def to_grey(pixels: Array) -> Array:
-    """Return float32 brightness on a scale of 0 to 255, from any number and type of bands."""
-    if pixels.dtype == np.uint8 and pixels.shape[2] == 3:
-        return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    grey = np.nan_to_num(pixels.mean(axis=2, dtype=np.float32), posinf=0, neginf=0)
-    if pixels.dtype == np.uint8:
-        return grey
-    low, high = np.percentile(grey[::4, ::4], [0.5, 99.5]).tolist()
-    return np.clip((grey - low) * (255 / max(high - low, 1e-12)), -255, 510)
-
-
-def to_bytes(grey: Array) -> Array:
-    return grey.clip(0, 255).astype(np.uint8)
-
-
 def find_keypoints(grey: Array, sides_px: Sequence[int], count: int, detector: Detector) -> Keypoints:
     """Find up to `count` keypoints, shared by area among copies of the image with the given long sides."""
     sides_px = [max(sides_px)] if detector.has_pyramid else sides_px

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.geometry.sampling import blurred, resized, sample, with_gaps
+from aerloom.geometry.grey import with_gaps
+from aerloom.geometry.sampling import blurred, resized, sample
 from aerloom.geometry.windows import Window
 
 SMALLEST_LEVEL_PX = 16

@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from aerloom.geometry.grey import to_grey
 from aerloom.geometry.lens import pixels_to_frame
 from aerloom.geometry.sampling import at_shape
 from aerloom.geometry.windows import Window
-from aerloom.matching.keypoints import Keypoints, to_grey
+from aerloom.matching.keypoints import Keypoints
 from aerloom.matching.pair_warp import SIDE_PX, predict_warp
 from aerloom.matching.picture import Picture
 from aerloom.mosaicking.links import Link, link_of, try_link

@@ -15,11 +15,11 @@ from aerloom.arrays import Array
 from aerloom.errors import AlignmentError, InputError
 from aerloom.formats.photo import Photo
 from aerloom.formats.pixels import decode
+from aerloom.geometry.grey import to_grey
 from aerloom.geometry.grid import SmoothMap
 from aerloom.geometry.robust import cauchy_weights, weighted_median
 from aerloom.geometry.sampling import sample
 from aerloom.geometry.windows import Window
-from aerloom.matching.keypoints import to_grey
 from aerloom.matching.picture import Picture
 from aerloom.mosaicking.captures import Capture
 from aerloom.registration.consensus import TURN_AND_ZOOM, best_correction

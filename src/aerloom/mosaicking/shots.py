@@ -13,9 +13,10 @@ from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats.photo import KEY_FRAME, Photo
 from aerloom.formats.pixels import DAMAGED, cheapest_shrink, decode, decode_and_check, shrunk
+from aerloom.geometry.grey import to_grey
 from aerloom.geometry.lens import pixels_to_frame
 from aerloom.geometry.sampling import halved
-from aerloom.matching.keypoints import Finder, Keypoints, to_grey
+from aerloom.matching.keypoints import Finder, Keypoints
 from aerloom.mosaicking.captures import Capture
 from aerloom.mosaicking.clearance import Clearance, read_mask, small_shape
 from aerloom.mosaicking.reflectance import radiance_of

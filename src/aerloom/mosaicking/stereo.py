@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from aerloom.arrays import Array
+from aerloom.geometry.grey import to_grey
 from aerloom.geometry.sampling import NodeLattice, resized, sample
 from aerloom.geometry.windows import Window
-from aerloom.matching.keypoints import to_grey
 from aerloom.mosaicking.neighbours import Pairs
 from aerloom.mosaicking.placement import Placement
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
+from aerloom.geometry.grey import to_bytes, to_grey
 from aerloom.geometry.sampling import at_shape
-from aerloom.matching.keypoints import to_bytes, to_grey
 from aerloom.networks.running import Network
 
 SIDE_PX, MULTIPLE_PX = 800, 32

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.geometry.sampling import blurred, with_gaps
+from aerloom.geometry.grey import with_gaps
+from aerloom.geometry.sampling import blurred
 from aerloom.geometry.windows import Window
 from aerloom.networks.planes import padded
 from aerloom.networks.running import Model, Weights, load_model

@@ -55,7 +55,7 @@ class SegmentLesson(Lesson):
         """Validation takes any place as it is, so that its figures hold for whole photos."""
         centre, turn, zoom = random.integers(sample.labels.shape[::-1]), 0.0, 1.0
         if self.training:
-            centre = _aim(sample, random.integers(1, len(self.classes)), random)
+            centre = _aim(sample, int(random.integers(1, len(self.classes))), random)
             turn, zoom = random.uniform(-180, 180), np.exp(random.normal(0, ZOOM))
         matrix: Array = cv2.getRotationMatrix2D(centre.tolist(), turn, zoom)
         matrix[:, 2] += SIDE_PX // 2 - centre

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.matching.keypoints import to_bytes, to_grey
+from aerloom.geometry.grey import to_bytes, to_grey
 
 CLIP_LIMIT, TILES = 3.0, (8, 8)
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.geometry.grey import to_grey
 from aerloom.geometry.sampling import blurred
-from aerloom.matching.keypoints import to_grey
 
 PATCH_PX = 15
 REMOVED, LEAST_TRANSMISSION = 0.95, 0.1

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.geometry.grey import to_bytes, to_grey
 from aerloom.geometry.robust import sigma_of
-from aerloom.matching.keypoints import to_bytes, to_grey
 
 PATCH_PX, SEARCH_PX = 5, 7
 _CURVATURE = np.outer([1, -2, 1], [1, -2, 1]) / 6  # passes noise at its own strength, and little else

@@ -3,8 +3,8 @@
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.geometry.grey import to_grey
 from aerloom.geometry.sampling import blurred
-from aerloom.matching.keypoints import to_grey
 
 REACH = 0.02  # of the long side
 MEAN, DEVIATION = 127, 50

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.matching.keypoints import Detector, Keypoints, quantised, spread_out, to_bytes
+from aerloom.geometry.grey import to_bytes
+from aerloom.matching.keypoints import Detector, Keypoints, quantised, spread_out
 
 SURPLUS = 2  # found for each one that is kept, so that they can be spread out
 

@@ -5,8 +5,9 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.cuts import touching
+from aerloom.geometry.grey import to_bytes
 from aerloom.matching.features.opencv import detected, detector_of
-from aerloom.matching.keypoints import Keypoints, quantised, to_bytes
+from aerloom.matching.keypoints import Keypoints, quantised
 
 REGISTRATION_COUNT = 2000
 

@@ -39,6 +39,6 @@ def keep_whole(patchwork: Patchwork) -> None:
 def _things_in(view: View, lowest_costs: Array) -> Array:
     assert view.protected is not None and view.removed is not None
     may_show = view.cost < np.minimum(lowest_costs + AS_GOOD, EDGE_COST)
-    labels = cv2.connectedComponents((view.removed & (view.cost < UNSEEN)).view(np.uint8))[1].ravel()
+    labels: Array = cv2.connectedComponents((view.removed & (view.cost < UNSEEN)).view(np.uint8))[1].ravel()
     stays = np.bincount(labels, may_show.ravel()) > STAYING_SHARE * np.bincount(labels)
     return (view.protected & may_show) | (stays[labels] & (labels > 0)).reshape(may_show.shape)

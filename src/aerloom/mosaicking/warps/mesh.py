@@ -8,9 +8,9 @@ from scipy import sparse
 
 from aerloom.arrays import Array
 from aerloom.geometry.graphs import factorise, rows_of
+from aerloom.geometry.grey import to_bytes, to_grey
 from aerloom.geometry.lens import pixels_to_frame
 from aerloom.geometry.mesh_warp import CELLS, Mesh, MeshWarp
-from aerloom.matching.keypoints import to_bytes, to_grey
 from aerloom.mosaicking.shots import Shot
 from aerloom.mosaicking.warps.bending import Bender, Leaf, bend
 from aerloom.mosaicking.warps.block import Block
