@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import rasterio
 
 from aerloom.geometry.relief import hidden_depths
