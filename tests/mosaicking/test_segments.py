@@ -108,6 +108,10 @@ def test_only_what_is_kept_is_mapped(halves, segmenter, make_map, tmp_path):
     assert "--keep" in result.record["photos"][2]["reason"]
 
 
+def test_a_background_that_is_not_most_of_the_photos_needs_roles(halves, segmenter, refusal):
+    assert "say what is meant" in refusal(InputError, halves(*[(0, 0, 640, 300)] * 2), segment=segmenter())
+
+
 def test_a_strangers_model_may_have_a_fixed_size_and_no_names(segmenter):
     found = Segmenter.load(segmenter(shape="1,3,64,64", classes=""))
     photo = np.zeros((300, 400, 3), np.uint8)

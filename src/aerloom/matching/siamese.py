@@ -13,7 +13,6 @@ from aerloom.networks.running import Model
 
 # Tiles that are wrong one by one still add up to the right shift, so only the hopeless ones are left out.
 HOPELESS = 0.05
-_NO_IMAGE, _NO_SURFACES = padded(planes_of(np.ones((1, 1), np.float32))), np.zeros((1, 5, 5), np.float32)
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,4 @@ class Siamese:
 
 
 def _run(model: Model, output: str, **inputs: Array) -> Array:
-    """The file holds several networks side by side. Those that are not asked get next to nothing to do."""
-    idle = dict.fromkeys(model.network.inputs, _NO_IMAGE) | {"surfaces": _NO_SURFACES}
-    return model.network.run([output], idle | inputs)[0]
+    return model.network.run_part([output], inputs)[0]

@@ -9,6 +9,7 @@ from aerloom.mosaicking.layout import Layout
 from aerloom.mosaicking.linkers import by_keypoints, by_network
 from aerloom.mosaicking.linking import link_photos
 from aerloom.mosaicking.methods import LEARNED, Methods
+from aerloom.mosaicking.semantics import require_few_removed
 from aerloom.mosaicking.shots import Shot, look_at_photos
 from aerloom.mosaicking.telemetry import Telemetry
 from aerloom.runtime.workers import Workers
@@ -30,6 +31,8 @@ class Linked(Seen):
 def see(batch: Batch, intake: Intake, methods: Methods, workers: Workers) -> Seen:
     shots, reasons = look_at_photos(batch.captures, methods.finder, methods.semantics, workers)
     require_two_photos(len(shots), intake.names, reasons | intake.skipped)
+    if methods.semantics and not methods.networks.classes:
+        require_few_removed([shot.regions for shot in shots if shot.regions])
     return Seen(batch, shots, reasons)
 
 

@@ -58,6 +58,15 @@ class Semantics:
         return Regions(bits)
 
 
+def require_few_removed(regions: list[Regions]) -> None:
+    """Masks with black cars on white would otherwise remove all but the cars."""
+    if (share := np.mean([own.of(REMOVE).mean() for own in regions])) > 0.5:
+        raise InputError(
+            f"The segmenter's first class is taken for the background, and the others cover {share:.0%} of the "
+            "photos; say what is meant with --remove, --ignore, --protect or --keep."
+        )
+
+
 def _number(segmenter: Segmenter, role: str, name: str) -> int:
     numbers = {key: number for number, own in enumerate(segmenter.classes) for key in (str(number), own)}
     if name.lower() not in numbers:

@@ -56,10 +56,8 @@ class Stages:
         methods.require_fit_for(main.batch.sensor)
         seen = self.once("keypoints", up_to("features"), lambda: see(main.batch, request.intake, methods, workers))
         telemetry = read_telemetry([shot.photo for shot in seen.shots], request.references.frame)
-        linked, matching = (
-            self.once("links", up_to("estimator"), lambda: link(seen, telemetry, methods, workers)),
-            "links",
-        )
+        matching = "links"
+        linked = self.once(matching, up_to("estimator"), lambda: link(seen, telemetry, methods, workers))
         held, rate = self.once("held out", up_to("estimator"), lambda: _held_out(linked))
         if methods.warp != SURFACE and (telemetry.has_fix.any() or methods.warp == LEARNED):
             matching, key = "links for a warp", (up_to("estimator"), methods.warp == LEARNED)
