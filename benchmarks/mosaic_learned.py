@@ -131,7 +131,7 @@ def false_link(overlap, pair, match):
     link = try_link((0, 1), pair, [at.shot.photo.lens for at in (overlap.first, overlap.second)], matcher=match)
     if not link:
         return None
-    first, second = link.points[link.on_ground].swapaxes(0, 1)
+    first, second = link.pairings.get().points[link.pairings.get().on_ground].swapaxes(0, 1)
     return link if np.median(np.hypot(*(overlap.carried(first) - second).T)) > 0.05 else None
 
 

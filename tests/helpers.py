@@ -1,7 +1,9 @@
 """Ways to spoil a simulated flight as real ones are spoiled, and to look at the result."""
 
 import shutil
+import socket
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,11 @@ from aerloom.simulation.accuracy import measure_against_truth
 SHARED = Path(__file__).parents[2] / "shared"
 COMMAND = [sys.executable, "-m", "aerloom"]
 EXACT_GPS = {"gps_noise": 0, "altitude_noise": 0}
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 def copy_photos(photos, folder):

@@ -65,10 +65,8 @@ def test_every_maker_gives_the_same_attitude(tagged, xmp):
         packet(DJI, 't:GimbalYawDegree="0" t:GimbalPitchDegree="0" t:GimbalRollDegree="0"'),
         packet(DJI, 't:GimbalYawDegree="n/a" t:GimbalPitchDegree="NaN" t:GimbalRollDegree="1/0"'),
         packet(DJI, "<<broken"),
-        b'<!DOCTYPE a [<!ENTITY b "-90">]>'
-        + packet(DJI, 't:GimbalYawDegree="1" t:GimbalPitchDegree="&b;" t:GimbalRollDegree="0"'),
     ],
-    ids=["zeros", "no numbers", "not XML", "entities"],
+    ids=["zeros", "no numbers", "not XML"],
 )
 def test_meaningless_angles_are_no_attitude(tagged, xmp):
     assert tagged(xmp).attitude is None

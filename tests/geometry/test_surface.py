@@ -34,4 +34,16 @@ def test_a_point_far_below_its_neighbours_has_no_company():
 def test_a_diagonal_corridor_needs_few_cells():
     along, across = np.random.default_rng(0).uniform([0, -30], [5000, 30], (20_000, 2)).T
     surface = fit_surface(np.column_stack([along + across, along - across, 0 * along]), np.ones(20_000), 80, 0.05)
-    assert surface.heights.size < 2_500_000
+    assert np.prod(surface.shape) < 2_500_000
+
+
+def test_tiles_join_without_a_step(monkeypatch):
+    points = scattered()
+    points = points[np.hypot(points[:, 0] - 10, points[:, 1]) > 8]  # a pond
+    whole = fit_surface(points, np.ones(len(points)), footprint_m=20, noise_m=0.05)
+    east, north = np.meshgrid(*[np.arange(-99, 99, 0.2)] * 2)
+    expected = whole.at(east, north)
+    monkeypatch.setattr("aerloom.geometry.surface.TILE_CELLS", 256)
+    tiled = fit_surface(points, np.ones(len(points)), footprint_m=20, noise_m=0.05)
+    assert len(tiled.tiles.get()) > 16
+    assert np.abs(tiled.at(east, north) - expected).max() < 0.01

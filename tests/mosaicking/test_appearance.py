@@ -8,6 +8,7 @@ import pytest
 from helpers import entry, pixels_of, read_map, rewrite
 from PIL import ImageEnhance, ImageFilter
 
+from aerloom.mosaicking.methods import SEAMS
 from aerloom.mosaicking.seams import graph_cut
 from aerloom.simulation import payloads, photography
 from aerloom.simulation.accuracy import car_sightings
@@ -67,7 +68,7 @@ def test_no_moving_car_is_cut_or_doubled(simulate, make_map, monkeypatch, tmp_pa
     flight = simulate(photos=28, width=480, moving_cars=20)
     shown = shares()
     assert np.isin(shown, (0, 1)).all() and shown.sum(axis=1).max() <= 1
-    monkeypatch.setattr(graph_cut, "remove_ghosts", lambda *_: None)
+    monkeypatch.setitem(SEAMS, "graph-cut", graph_cut.STEPS[:2])
     assert shares().sum(axis=1).max() > 1
 
 

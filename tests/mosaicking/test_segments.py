@@ -86,11 +86,11 @@ def test_what_is_ignored_is_not_matched(halves, segmenter, make_map, monkeypatch
 def test_no_seam_crosses_what_is_protected(halves, segmenter, make_map, monkeypatch, seam):
     crossings, blend = [], composition.blend
 
-    def count_crossings(solution, evened, seams, *rest):
-        view = evened.views[0]
+    def count_crossings(solution, projection, evened, seams, *rest):
+        view = evened.views()[0]
         first, pink = seams.owners[view.window] == 0, view.pixels[..., 1] < 20
         crossings.append((between(first, ~first) & pink & view.inside).sum())
-        return blend(solution, evened, seams, *rest)
+        return blend(solution, projection, evened, seams, *rest)
 
     monkeypatch.setattr(composition, "blend", count_crossings)
     pair = halves(*[(230, 220, 409, 249)] * 2)

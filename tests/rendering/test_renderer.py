@@ -52,15 +52,10 @@ class Disc:
 def rendered(tmp_path):
     def run(*layers, compress="deflate"):
         example = layers[0].source
-        writer = cog.CogWriter(
-            (GRID.height, GRID.width),
-            map_tags(GRID),
-            TileCodec.choose(compress, example.shape[2], example.dtype.name),
-            io.BytesIO(),
-        )
-        with local_workers(2) as workers, (tmp_path / "out.tif").open("wb") as file:
-            renderer.render(layers, writer, 8, workers)
-            writer.write(file)
+        codec = TileCodec.choose(compress, example.shape[2], example.dtype.name)
+        with local_workers(2) as workers:
+            target = renderer.Target(tmp_path / "out.tif", (GRID.height, GRID.width), map_tags(GRID), codec)
+            renderer.render(layers, target, 8, workers)
         assert cog_validate(tmp_path / "out.tif", strict=True, quiet=True) == (True, [], [])
         return read_map(tmp_path / "out.tif")
 

@@ -19,6 +19,9 @@ overwrite_option = click.option("--overwrite", is_flag=True, help="Replace exist
 workers_option = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Threads. [default: one per core]"
 )
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers do the work."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the run's record on standard output.")
 pad_option = click.option("--pad", metavar="PAD", help="h, aruco:ID, apriltag:ID, or a picture. [default: h]")
 

@@ -4,7 +4,15 @@ from typing import Any
 import click
 
 import aerloom
-from aerloom.cli.console import conclude, given, json_option, overwrite_option, shown_progress, workers_option
+from aerloom.cli.console import (
+    conclude,
+    given,
+    json_option,
+    overwrite_option,
+    scheduler_option,
+    shown_progress,
+    workers_option,
+)
 from aerloom.cli.methods import method_options
 from aerloom.cli.sections import Sectioned
 
@@ -19,6 +27,7 @@ sensor_option = click.option("--sensor", metavar="NAME", help="visible, multispe
     cls=Sectioned,
     headings={
         "gcp": "Placing the map",
+        "work": "Large flights",
         "sensor": "Thermal and multispectral",
         "enhance": "Methods (the first is the default; `aerloom compare` tries them)",
         "segment": "Semantic masks",
@@ -43,6 +52,9 @@ sensor_option = click.option("--sensor", metavar="NAME", help="visible, multispe
 @click.option("--checkpoints", multiple=True, metavar="LABEL,...", help="Control points that are only measured.")
 @click.option("--geo", type=Path, multiple=True, metavar="FILE", help="Camera positions: geo.txt, CSV or DJI .MRK.")
 @click.option("--basemap", type=Path, metavar="RASTER", help="An existing map to place the flight on.")
+@click.option("--work", type=Path, metavar="FOLDER", help="For the work so far. [default: beside the map]")
+@click.option("--keep-work", is_flag=True, help="Leave it, for a run with more photos or other options.")
+@scheduler_option
 @sensor_option
 @click.option("--bands", multiple=True, metavar="NAME,...", help="The bands' names, where the photos lack them.")
 @click.option("--index", multiple=True, metavar="NAME,...", help="Write ndvi, ndre, gndvi, savi, vari or others.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import aerloom
-from aerloom.cli.console import exit_status, json_option, overwrite_option, workers_option
+from aerloom.cli.console import exit_status, json_option, overwrite_option, scheduler_option, workers_option
 
 if TYPE_CHECKING:
     from aerloom.registration.batch import Outcome
@@ -60,6 +60,7 @@ def _output_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--moving-bands", metavar="LIST", help="The same for the moving image.")
 @click.option("--reference-mask", metavar="RASTER", help="Not 0 where the reference must be ignored.")
 @click.option("--moving-mask", metavar="RASTER", help="The same for the moving image.")
+@scheduler_option
 def register(reference: str, moving: tuple[str, ...], output: Path, as_json: bool, **options: Any) -> None:
     """Align images from other sensors or dates to a reference.
 
@@ -93,12 +94,15 @@ def apply(record: str, rasters: tuple[str, ...], output: Path, as_json: bool, **
 
 def _conclude(outcomes: Iterable["Outcome"], count: int, as_json: bool) -> None:
     from aerloom.reporting.records import record_text
+    from aerloom.runtime.buckets import address_of
 
     entries, statuses = [], [0]
     for outcome in outcomes:
         if outcome.registration:
-            click.echo(f"{outcome.registration.summary()}\nWrote {outcome.output} and its report", err=True)
-            entries.append(outcome.registration.record | {"output": str(outcome.output)})
+            click.echo(
+                f"{outcome.registration.summary()}\nWrote {address_of(outcome.output)} and its report", err=True
+            )
+            entries.append(outcome.registration.record | {"output": str(address_of(outcome.output))})
         elif outcome.error:
             if count == 1:
                 raise outcome.error

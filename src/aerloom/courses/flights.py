@@ -86,7 +86,7 @@ def overlaps_in(folder: Path, workers: Workers) -> list[Overlap]:
     overlaps = []
     for first, second in np.random.default_rng(0).permutation(pairs):
         link = links.get((placed[first].index, placed[second].index))
-        ties = link.points[coherent(link)] if link else np.empty((0, 2, 2))
+        ties = link.pairings.get().points[coherent(link)] if link else np.empty((0, 2, 2))
         overlaps.append(Overlap(placed[first], placed[second], str(slices[first]), ties))
     return overlaps
 

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from aerloom.errors import InputError
+from aerloom.runtime.inputs import WORK_MARK
+from aerloom.runtime.limits import MAX_PHOTOS
 
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".tif", ".tiff"}
 # Listed too, so that the record can say why they were not used.
@@ -18,16 +21,24 @@ def find_images(inputs: Sequence[Path]) -> dict[Path, str]:
     for given in inputs:
         path = Path(os.path.abspath(given))  # noqa: PTH100 - resolve() would rename links after their targets
         if path.is_dir():
-            found.update(files_below(path, PHOTO_SUFFIXES | UNREADABLE_SUFFIXES))
+            found.update(islice(files_below(path, PHOTO_SUFFIXES | UNREADABLE_SUFFIXES), MAX_PHOTOS + 1))
         elif path.is_file():
             found.add(path)
         else:
             raise InputError(f"There is no file or folder named {given}.")
+        require_few_photos(len(found))
     paths = sorted(found)
     if len({path.anchor for path in paths}) != 1:
         return {path: str(path) for path in paths}
     root = os.path.commonpath([path.parent for path in paths])
     return {path: path.relative_to(root).as_posix() for path in paths}
+
+
+def require_few_photos(count: int) -> None:
+    if count > MAX_PHOTOS:
+        raise InputError(
+            f"There are more than {MAX_PHOTOS:,} image files, the limit for one map; map them in parts."
+        )
 
 
 def find_videos(path: Path) -> list[Path]:
@@ -42,7 +53,7 @@ def files_below(root: Path, suffixes: set[str]) -> Iterator[Path]:
 
     visited = set()
     for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
-        if (target := Path(folder).resolve()) in visited:
+        if (target := Path(folder).resolve()) in visited or WORK_MARK in names:
             subfolders.clear()
             continue
         visited.add(target)

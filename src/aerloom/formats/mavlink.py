@@ -6,13 +6,13 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol
 
-from aerloom.errors import InputError
+from aerloom.errors import InputError, missing_extra
 
 try:
     from pymavlink import mavutil
     from pymavlink.dialects.v20 import ardupilotmega as dialect
 except ImportError as error:
-    raise InputError('Talking to an autopilot needs the extra mavlink: pip install ".[mavlink]".') from error
+    raise missing_extra("Talking to an autopilot", "mavlink") from error
 
 __all__ = ["Link", "Message", "Port", "dialect"]
 

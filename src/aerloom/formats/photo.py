@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from PIL import Image, JpegImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats import vendors
 from aerloom.formats.calibration import LensSource, read_lens
+from aerloom.formats.headers import JpegHeader, tiff_tags
 from aerloom.formats.radiometry import Response, read_response
 from aerloom.formats.rasters import Raster, open_dataset
 from aerloom.formats.thermal import CELSIUS, read_thermogram
@@ -92,7 +92,7 @@ def _read(path: Path) -> Photo:
         start = file.read(2)
         file.seek(0)
         if start == JPEG_START:
-            image = JpegImagePlugin.JpegImageFile(file)
+            image = JpegHeader(file)
             (width, height), bands, dtype = image.size, min(len(image.getbands()), 3), "uint8"
             tags, packet, names = image.getexif(), image.info.get("xmp", b""), ()
             if thermogram := read_thermogram(image.applist, _text(tags.get(Base.Make)), width, height):
@@ -101,8 +101,7 @@ def _read(path: Path) -> Photo:
             with Raster(open_dataset(path), path.name) as raster:
                 (height, width), bands, dtype = raster.window.shape, len(raster.bands), raster.dtype
                 names, thermogram = tuple(raster.dataset.descriptions[band - 1] for band in raster.bands), None
-            tags = Image.Exif()
-            tags.load_from_fp(file)
+            tags = tiff_tags(file)
             packet = tags.get(Base.XMLPacket, b"")
             dtype = dtype if dtype in PIXEL_TYPES else "float32"
         else:

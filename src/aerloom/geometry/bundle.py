@@ -8,6 +8,8 @@ from aerloom.arrays import Array
 from aerloom.geometry.camera import Camera
 from aerloom.geometry.lens import Lens, project_rays
 
+AT_ONCE = 20_000  # sightings; their arrays then stay in the processor's cache
+
 
 @dataclass(frozen=True)
 class Bundle:
@@ -28,6 +30,15 @@ class Bundle:
     def camera(self, number: int) -> Camera:
         return Camera(self.lenses[self.lens_of[number]], self.attitudes[number], self.positions[number])
 
+    def of(self, cameras: Array, points: Array | slice = np.s_[:0]) -> "Bundle":
+        return Bundle(
+            self.attitudes[cameras],
+            self.positions[cameras],
+            self.lens_of[cameras],
+            self.lenses,
+            self.points[points],
+        )
+
 
 @dataclass(frozen=True)
 class Sightings:
@@ -39,7 +50,13 @@ class Sightings:
 
     def by_camera(self, values: Array, count: int) -> list[Array]:
         """Split values of the sightings among `count` cameras."""
-        return np.split(values, np.searchsorted(self.cameras, np.arange(1, count)))
+        return np.split(values, np.searchsorted(self.cameras, np.arange(1, count, dtype=self.cameras.dtype)))
+
+    def first_cameras(self) -> Array:
+        """Return the first camera that saw each point."""
+        firsts = np.full(self.points.max(initial=-1) + 1, np.iinfo(self.cameras.dtype).max, self.cameras.dtype)
+        np.minimum.at(firsts, self.points, self.cameras)
+        return firsts
 
     def subset(self, kept: Array) -> "Sightings":
         """Keep some sightings, and renumber the points that are still seen twice or more."""
@@ -50,8 +67,13 @@ class Sightings:
 
 def errors_of(bundle: Bundle, sightings: Sightings) -> Array:
     """Return the length of each sighting's error, in frame units."""
-    x, y, _, terms = rays_of(bundle, sightings)
-    return np.hypot(*(project_rays(terms, x, y) - sightings.seen.T))
+    errors = np.empty(len(sightings.cameras))
+    for start in range(0, len(errors), AT_ONCE):
+        rows = np.s_[start : start + AT_ONCE]
+        part = Sightings(sightings.cameras[rows], sightings.points[rows], sightings.seen[rows])
+        x, y, _, terms = rays_of(bundle, part)
+        errors[rows] = np.hypot(*(project_rays(terms, x, y) - part.seen.T))
+    return errors
 
 
 def rays_of(bundle: Bundle, sightings: Sightings) -> tuple[Array, Array, Array, Array]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.sampling import sample
-from aerloom.geometry.windows import Canvas, Window
+from aerloom.geometry.windows import Blocks, Canvas, Window
+from aerloom.kept import Kept
 
 MOST_SIGHT_STEPS = 40
 
@@ -17,14 +18,16 @@ class Relief:
     """Columns run east and rows south, from the local frame's origin."""
 
     cell_m: float
-    rises: Canvas
+    rises: Kept[Blocks]
 
     def at(self, east: Array, north: Array, widened: int = 0) -> Array:
         """With `widened`, whatever stands up is that many cells wider on every side."""
         columns, rows = np.broadcast_arrays(east / self.cell_m, north / -self.cell_m)
         reached = np.array([[columns.min(), rows.min()], [columns.max(), rows.max()]])
         window = Window.around(reached).grown(widened)
-        rises = cv2.dilate(self.rises[window], np.ones((2 * widened + 1,) * 2, np.uint8))
+        rises = cv2.dilate(
+            Canvas(0, np.float32, kept=self.rises.get())[window], np.ones((2 * widened + 1,) * 2, np.uint8)
+        )
         return sample(rises, columns - window.left, rows - window.top)
 
 

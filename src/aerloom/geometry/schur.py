@@ -4,6 +4,7 @@ The unknowns that remain are ordered: six per camera (a turn in its own axes, th
 lens, and last whatever the priors add.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,17 @@ from aerloom.geometry.lens import TERMS, project_rays, projection_slopes
 POSE, LENS = 6, len(TERMS)
 
 
-class ReducedEquations:
-    """`matrix @ step = -gradient`, from some sightings. Those of different points simply add up."""
+@dataclass(frozen=True)
+class Reduced:
+    """`matrix @ step = -gradient` for the poses and lenses. Those of different points simply add up."""
 
-    def __init__(self, bundle: Bundle, sightings: Sightings, weights: Array, unknowns: int) -> None:
+    poses: Any  # the matrix among the poses, in blocks
+    border: Any  # its columns of the lenses
+    gradient: Array
+
+
+class Elimination:
+    def __init__(self, bundle: Bundle, sightings: Sightings, weights: Array) -> None:
         rows, by_point = slopes_of(bundle, sightings, weights)
         count = len(bundle.points)
         per_point = summing(sightings.points, count)
@@ -33,18 +41,20 @@ class ReducedEquations:
         summed = summing(key_of, len(keys)) @ coupling[:, POSE:-1].reshape(-1, 3 * LENS)
         lenses = _blocks(summed.reshape(-1, LENS, 3), keys // count, keys % count, len(bundle.lenses), count)
         self._to_poses, self._to_lenses = poses.T, lenses.T
-        mixed = poses @ self._to_lenses
-        through_points = sparse.block_array([[poses @ self._to_poses, mixed], [mixed.T, lenses @ self._to_lenses]])
-        through_points.resize(unknowns, unknowns)
-        eliminated = np.concatenate([poses @ self._point_gradient, lenses @ self._point_gradient])
+        self._unreduced: tuple[Any, ...] = bundle, sightings, rows, poses, lenses
 
-        direct, self.gradient = _with_points_fixed(bundle, sightings, rows, unknowns)
-        self.matrix = direct - through_points.tocsc()
-        self.gradient[: len(eliminated)] -= eliminated
+    def reduced(self) -> Reduced:
+        """Only once, since it lets go of what it needs."""
+        (bundle, sightings, rows, poses, lenses), self._unreduced = self._unreduced, ()
+        direct = _with_points_fixed(bundle, sightings, rows)
+        return Reduced(
+            direct.poses - poses @ self._to_poses,
+            direct.border - sparse.vstack([(part @ self._to_lenses).tocsr() for part in (poses, lenses)]),
+            direct.gradient - np.concatenate([poses @ self._point_gradient, lenses @ self._point_gradient]),
+        )
 
-    def point_steps(self, step: Array) -> Array:
-        """Return how the points move when the other unknowns take this step."""
-        of_poses, of_lenses, _ = np.split(step, np.cumsum([self._to_poses.shape[1], self._to_lenses.shape[1]]))
+    def point_steps(self, of_poses: Array, of_lenses: Array) -> Array:
+        """Return how the points move when the poses and the lenses take these steps."""
         pull = self._point_gradient + self._to_poses @ of_poses + self._to_lenses @ of_lenses
         return -np.einsum("pij,pj->pi", self._whitening, pull.reshape(-1, 3))
 
@@ -70,15 +80,17 @@ def _blocks(blocks: Array, rows: Array, points: Array, row_count: int, point_cou
     return sparse.bsr_array((blocks, points, starts), (blocks.shape[1] * row_count, 3 * point_count))
 
 
-def _with_points_fixed(bundle: Bundle, sightings: Sightings, rows: Array, unknowns: int) -> tuple[Any, Array]:
+def _with_points_fixed(bundle: Bundle, sightings: Sightings, rows: Array) -> Reduced:
     count, width = len(bundle.positions), POSE + LENS
     parts = (part.reshape(-1, width + 1) for part in sightings.by_camera(rows, count))
     products = np.array([part.T @ part for part in parts])
-    of_poses = POSE * np.arange(count)[:, None] + np.arange(POSE)
-    places = np.hstack([of_poses, POSE * count + LENS * bundle.lens_of[:, None] + np.arange(LENS)])
-    index = places.repeat(width, 1).ravel(), np.tile(places, width).ravel()
-    matrix = sparse.csc_array((products[:, :-1, :-1].ravel(), index), (unknowns, unknowns))
-    return matrix, np.bincount(places.ravel(), products[:, :-1, -1].ravel(), unknowns)
+    poses = sparse.bsr_array((products[:, :POSE, :POSE], np.arange(count), np.arange(count + 1)))
+    of_lenses = LENS * bundle.lens_of[:, None] + np.arange(LENS)
+    places = np.hstack([POSE * np.arange(count)[:, None] + np.arange(POSE), POSE * count + of_lenses])
+    index = places.repeat(LENS, 1).ravel(), np.tile(of_lenses, width).ravel()
+    shape = POSE * count + bundle.terms.size, bundle.terms.size
+    border = sparse.csr_array((products[:, :-1, POSE:-1].ravel(), index), shape)
+    return Reduced(poses, border, np.bincount(places.ravel(), products[:, :-1, -1].ravel(), shape[0]))
 
 
 def _whitening(stiffness: Array) -> Array:

@@ -14,22 +14,42 @@ from aerloom.arrays import Array
 from aerloom.geometry.camera import Camera
 from aerloom.geometry.robust import cauchy_weights, sigma_of
 from aerloom.geometry.sampling import sample
+from aerloom.geometry.windows import Blocks, Window
+from aerloom.kept import Kept
 
 CELLS_PER_FOOTPRINT = 96
 LEVELS = 6
-MOST_CELLS = 4_000_000
+# A large surface is fitted in tiles. Each sees so far past its edge that its neighbour comes to the same there.
+TILE_CELLS, CONTEXT_CELLS = 1024, 256
+MOST_CELLS_PER_POINT, FEW_CELLS = 20, 4_000_000  # the cells grow for a flight whose box is mostly empty
 STEEPEST_BUMP = 0.12  # height over width of what still counts as ground
 PASSES = 3
 DOUBT = 0.1
+QUERIED_POINTS = 50_000
 
 
 @dataclass(frozen=True)
 class Surface:
-    heights: Array  # (rows, columns) float32 metres
+    tiles: Kept[Blocks]  # float32 metres, in squares of TILE_CELLS
+    shape: tuple[int, int]
     to_cells: Array  # (2, 3), from east and north to column and row
 
+    @classmethod
+    def level(cls) -> "Surface":
+        return cls(Kept({(0, 0): Kept(np.zeros((1, 1), np.float32))}), (1, 1), np.zeros((2, 3)))
+
     def at(self, east: Array, north: Array) -> Array:
-        return sample(self.heights, *(a * east + (b * north + c) for a, b, c in self.to_cells.tolist()))
+        columns, rows = (a * east + (b * north + c) for a, b, c in self.to_cells.tolist())
+        if len(tiles := self.tiles.get()) == 1 or not columns.size:
+            return sample(tiles[0, 0].get(), columns, rows)
+        ends = np.nan_to_num([[columns.min(), rows.min()], [columns.max(), rows.max()]])
+        whole = Window(0, 0, *self.shape[::-1])
+        window = Window.around(ends.clip(0, np.array(self.shape[::-1]) - 1)) & whole
+        heights = np.empty(window.shape, np.float32)
+        for key in window.in_blocks(TILE_CELLS).cells():
+            tile = Window.of_block(*key, TILE_CELLS)
+            heights[(tile & window).within(window)] = tiles[key].get()[(tile & window).within(tile)]
+        return sample(heights, columns - window.left, rows - window.top)
 
     def under(self, camera: Camera, points: Array, farthest: float) -> Array:
         """Return the (n, 2) places seen at points of the frame, at most `farthest` heights away from nadir."""
@@ -48,8 +68,11 @@ def have_company(points: Array, tolerance_m: float) -> Array:
     """Say which (n, 3) points have neighbours at their own height. False matches float alone."""
     if len(points) < 9:
         return np.ones(len(points), bool)
-    distances, neighbours = KDTree(points[:, :2], balanced_tree=False).query(points[:, :2], range(2, 8))
-    return (np.abs(points[neighbours, 2] - points[:, 2:]) < tolerance_m + 0.3 * distances).sum(axis=1) >= 2
+    tree, company = KDTree(points[:, :2], balanced_tree=False), []
+    for part in np.array_split(points, len(points) // QUERIED_POINTS + 1):
+        distances, neighbours = tree.query(part[:, :2], range(2, 8))
+        company.append((np.abs(points[neighbours, 2] - part[:, 2:]) < tolerance_m + 0.3 * distances).sum(axis=1))
+    return np.concatenate(company) >= 2
 
 
 def fit_surface(points: Array, weights: Array, footprint_m: float, noise_m: float, halvings: int = 0) -> Surface:
@@ -58,20 +81,35 @@ def fit_surface(points: Array, weights: Array, footprint_m: float, noise_m: floa
     Each of the `halvings` leaves out the finest level.
     """
     to_cells, shape, cell_m = _grid_around(points[:, :2], footprint_m, halvings)
-    columns, rows = to_cells[:, :2] @ points[:, :2].T + to_cells[:, 2:]
-    cells = np.rint(rows).astype(int) * shape[1] + np.rint(columns).astype(int)
-    plane = fit_plane(np.column_stack([columns, rows, np.ones(len(rows))]), points[:, 2], noise_m)
-    heights = (plane[0] * np.arange(shape[1]) + plane[1] * np.arange(shape[0])[:, None] + plane[2]).astype(
-        np.float32
-    )
-    for level in reversed(range(LEVELS - halvings)):
+    cells = points[:, :2] @ to_cells[:, :2].T + to_cells[:, 2]
+    plane = fit_plane(np.column_stack([cells, np.ones(len(cells))]), points[:, 2], noise_m)
+    whole, tiles = Window(0, 0, *shape[::-1]), {}
+    for key in whole.in_blocks(TILE_CELLS).cells():
+        tile = Window.of_block(*key, TILE_CELLS) & whole
+        window = tile.grown(CONTEXT_CELLS) & whole
+        low, high = window.corners[[0, 3]]
+        near = np.flatnonzero(((cells > low) & (cells < high)).all(axis=1))
+        columns, rows = np.arange(window.left, window.right), np.arange(window.top, window.bottom)[:, None]
+        heights = (plane[0] * columns + plane[1] * rows + plane[2]).astype(np.float32)
+        own = np.column_stack([cells[near] - [window.left, window.top], points[near, 2]])
+        _bend_to(own, weights[near], heights, LEVELS - halvings, cell_m, noise_m)
+        tiles[key] = Kept(np.ascontiguousarray(heights[tile.within(window)]))
+    return Surface(Kept(tiles), shape, to_cells)
+
+
+def _bend_to(points: Array, weights: Array, heights: Array, levels: int, cell_m: float, noise_m: float) -> None:
+    """Change the heights in place. The points are columns, rows and metres."""
+    columns, rows, ups = points.T
+    cells = np.rint(rows).astype(int) * heights.shape[1] + np.rint(columns).astype(int)
+    for level in reversed(range(levels if len(points) else 0)):
         tolerance_m = STEEPEST_BUMP * cell_m * 2**level + 2 * noise_m
         for _ in range(PASSES):
-            above = points[:, 2] - sample(heights, columns, rows)
+            above = ups - sample(heights, columns, rows)
             trust = weights * cauchy_weights(above, np.where(above > 0, tolerance_m, 3 * tolerance_m)) ** 2
-            sums = [np.bincount(cells, values, heights.size).reshape(shape) for values in (trust * above, trust)]
-            heights += _smooth_mean(cv2.merge([part.astype(np.float32) for part in sums]), level)
-    return Surface(heights, to_cells)
+            sums = [np.bincount(cells, values, heights.size) for values in (trust * above, trust)]
+            heights += _smooth_mean(
+                cv2.merge([part.astype(np.float32).reshape(heights.shape) for part in sums]), level
+            )
 
 
 def _grid_around(places: Array, footprint_m: float, halvings: int) -> tuple[Array, tuple[int, int], float]:
@@ -82,7 +120,7 @@ def _grid_around(places: Array, footprint_m: float, halvings: int) -> tuple[Arra
     extent = along.max(axis=0) + footprint_m / 2 - low
     cell_m = max(
         footprint_m / CELLS_PER_FOOTPRINT * 2**halvings,
-        float(np.sqrt(extent.prod() / MOST_CELLS)),
+        float(np.sqrt(extent.prod() / max(MOST_CELLS_PER_POINT * len(places), FEW_CELLS))),
         extent.max() / 30_000,
     )
     multiple = 2 ** (LEVELS - halvings)

@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from aerloom.arrays import Array
+from aerloom.kept import Kept
+
+Blocks = dict[tuple[int, int], Kept[Array]]  # of a canvas, by their column and row
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,14 @@ class Window:
             max(self.top, other.top),
             min(self.right, other.right),
             min(self.bottom, other.bottom),
+        )
+
+    def __or__(self, other: "Window") -> "Window":
+        return Window(
+            min(self.left, other.left),
+            min(self.top, other.top),
+            max(self.right, other.right),
+            max(self.bottom, other.bottom),
         )
 
     def grown(self, margin: int) -> "Window":
@@ -88,16 +99,23 @@ class Canvas:
 
     BLOCK = 256
 
-    def __init__(self, fill: float, dtype: DTypeLike, *bands: int) -> None:
-        self._fill, self._dtype, self._bands = fill, dtype, bands
+    def __init__(self, fill: float, dtype: DTypeLike, *bands: int, kept: Blocks | None = None) -> None:
+        self._fill, self._dtype, self._bands = fill, np.dtype(dtype).name, bands
         self._blocks: dict[tuple[int, int], Array] = {}
+        self._kept = kept or {}  # to start from; they are copied when they are painted on
 
     def __getitem__(self, window: Window) -> Array:
         values = np.full((*window.shape, *self._bands), self._fill, self._dtype)
         for key, in_block, in_window in self._parts(window):
             if key in self._blocks:
                 values[in_window] = self._blocks[key][in_block]
+            elif key in self._kept:
+                values[in_window] = self._kept[key].get()[in_block]
         return values
+
+    def painted(self) -> Blocks:
+        """Return the blocks that were painted on, for a store to take. They must not be painted on again."""
+        return {key: Kept(block) for key, block in self._blocks.items()}
 
     def paint(self, window: Window, values: Array, where: Array) -> None:
         for key, in_block, in_window in self._parts(window):
@@ -123,6 +141,10 @@ class Canvas:
         columns, rows = _spans(window.left, window.right, self.BLOCK), _spans(window.top, window.bottom, self.BLOCK)
         for (row, block_rows, own_rows), (column, block_columns, own_columns) in product(rows, columns):
             yield (column, row), (block_rows, block_columns), (own_rows, own_columns)
+
+
+def blocks_in(blocks: Blocks, window: Window) -> Blocks:
+    return {key: blocks[key] for key in window.in_blocks(Canvas.BLOCK).cells() if key in blocks}
 
 
 def _spans(start: int, end: int, side: int) -> Iterator[tuple[int, slice, slice]]:

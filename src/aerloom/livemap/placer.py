@@ -75,7 +75,7 @@ class Placer:
 
     def _start(self, shot: Shot) -> Key:
         camera = Camera(shot.photo.lens, LOOKING_DOWN, np.array([0, 0, NOMINAL_HEIGHT]))
-        self.keys[:] = [Key(0, shot, camera, Surface(np.zeros((1, 1), np.float32), np.zeros((2, 3))), True)]
+        self.keys[:] = [Key(0, shot, camera, Surface.level(), True)]
         self._note(self.keys)
         return self.keys[0]
 
@@ -137,7 +137,8 @@ class Placer:
         """Return the camera that sees the linked keys' ground where its matches say, and the links that agree."""
         grounds, rays = [], []
         for link in links:
-            key, points = self.keys[link.photos[0]], link.points[link.on_ground]
+            key, own = self.keys[link.photos[0]], link.pairings.get()
+            points = own.points[own.on_ground]
             points = points[:: len(points) // 60 + 1]
             places = key.surface.under(key.camera, points[:, 0], FARTHEST)
             grounds.append(np.column_stack([places, key.surface.at(*places.T)]))

@@ -21,10 +21,9 @@ from aerloom.livemap.reckoning import Reckoning
 from aerloom.mosaicking.layout import lay_out
 from aerloom.mosaicking.lenses import share_lenses
 from aerloom.mosaicking.links import Link, edges_of
-from aerloom.mosaicking.poses import triangulated
 from aerloom.mosaicking.priors import Priors, leaning
 from aerloom.mosaicking.telemetry import Telemetry, read_telemetry
-from aerloom.mosaicking.tracks import Matches, thinned
+from aerloom.mosaicking.tracks import Matches, thinned, triangulated
 from aerloom.runtime.workers import Workers
 
 LEARNING_KEYS = 24
@@ -92,8 +91,8 @@ def refine(keys: list[Key], first_free: int, reckoning: Reckoning, workers: Work
 
 def _shortened(link: Link) -> Link:
     """Keep the matches of the strongest keypoints, which the other links are likeliest to have too."""
-    kept = np.argsort(np.where(link.on_ground, link.keys.max(axis=1), np.inf))[:MATCHES_PER_LINK]
-    return replace(link, keys=link.keys[kept], points=link.points[kept], on_ground=link.on_ground[kept])
+    own = link.pairings.get()
+    return link.subset(np.argsort(np.where(own.on_ground, own.keys.max(axis=1), np.inf))[:MATCHES_PER_LINK])
 
 
 def _unlocated(keys: list[Key]) -> Telemetry:

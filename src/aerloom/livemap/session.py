@@ -20,6 +20,7 @@ from aerloom.formats.photo import read_photo
 from aerloom.formats.pixels import cheapest_shrink
 from aerloom.formats.tagging import Tags
 from aerloom.geometry.windows import Canvas, Window
+from aerloom.kept import Kept
 from aerloom.livemap.keys import Key
 from aerloom.livemap.picture import LivePicture
 from aerloom.livemap.placer import STARTING_KEYS, Placer
@@ -35,10 +36,11 @@ from aerloom.mosaicking.key_frames import Frame, KeyFrameChooser
 from aerloom.mosaicking.pipeline import make_mosaic
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.record import STATUSES, Mosaic
-from aerloom.mosaicking.request import Options, check_alone
+from aerloom.mosaicking.request import Options, check_alone, map_paths
 from aerloom.mosaicking.shots import look_at
 from aerloom.reporting.records import Record
 from aerloom.runtime.limits import MAX_FRAME_SIDE_PX, MIN_PHOTO_SIDE_PX
+from aerloom.runtime.outputs import require_writable
 from aerloom.runtime.workers import Progress, lean_libraries, one_worker
 
 SMALLEST_SIDE_PX, LARGEST_SIDE_PX, KEYPOINTS = 480, 720, 900
@@ -78,6 +80,7 @@ class LiveMosaic:
             Options(overwrite=overwrite, **options),
             workers,
         )
+        require_writable(map_paths(self._output), overwrite)
         check_alone(self._output, self._options)
         self._boundary = read_boundary(Path(self._options.boundary)) if self._options.boundary else []
         self._store, self._chooser, self._placer = (
@@ -232,7 +235,7 @@ class LiveMosaic:
             for key in final:
                 if self._picture:
                     self._picture.paint(key, is_final=True)
-                key.shot = replace(key.shot, thumbnail=np.empty(0))
+                key.shot = replace(key.shot, look=replace(key.shot.look, thumbnail=Kept(np.empty(0))))
         return final
 
     def _repaint(self) -> None:

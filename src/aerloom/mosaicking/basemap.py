@@ -10,7 +10,7 @@ from rasterio import Affine
 
 from aerloom.arrays import Array
 from aerloom.errors import AlignmentError, InputError, as_clause
-from aerloom.formats.cog import TILE_PX, cog_file
+from aerloom.formats.cog import TILE_PX
 from aerloom.formats.georeference import Georeference
 from aerloom.formats.rasters import open_dataset, open_raster
 from aerloom.formats.tiff import map_tags
@@ -22,7 +22,7 @@ from aerloom.geometry.windows import Window
 from aerloom.mosaicking.composition import Composition
 from aerloom.mosaicking.resolution import node_spacing_px, own_gsd_m
 from aerloom.registration.pipeline import register
-from aerloom.rendering.renderer import render
+from aerloom.rendering.renderer import Target, render
 from aerloom.reporting.records import Record
 from aerloom.runtime.limits import MIN_RASTER_SIDE_PX
 from aerloom.runtime.workers import Workers
@@ -114,8 +114,8 @@ class _Matcher:
     def _match(self, grid: MapGrid, reference: Path) -> tuple[PlacedFrame, Record]:
         copy, batch = self.folder / "mosaic.tif", self.composition.batch
         codec = TileCodec.choose("none", batch.bands, batch.dtype)
-        with cog_file(copy, (grid.height, grid.width), map_tags(grid, batch.bands), codec) as writer:
-            render(self.composition.layers(grid), writer, node_spacing_px(grid, self.composition), self.workers)
+        target = Target(copy, (grid.height, grid.width), map_tags(grid, batch.bands), codec)
+        render(self.composition.layers(grid), target, node_spacing_px(grid, self.composition), self.workers)
         return _registered(reference, copy, grid)
 
 

@@ -1,31 +1,25 @@
 """The pictorial half of a mosaic: which photo shows where, and in what tone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.grid import MapGrid
-from aerloom.mosaicking.blends.blend import Blend, Blender
+from aerloom.mosaicking.blends.blending import KeptBlend, blend_sectors
 from aerloom.mosaicking.captures import Batch
-from aerloom.mosaicking.colours.tone import Tone, through_line
 from aerloom.mosaicking.levels import Levels
 from aerloom.mosaicking.methods import COLOURS, SEAMS, Methods
 from aerloom.mosaicking.photo_layer import PhotoLayer
 from aerloom.mosaicking.placement import Placed
-from aerloom.mosaicking.seams.patchwork import Patchwork, Seams
+from aerloom.mosaicking.seams.patchwork import Seams
+from aerloom.mosaicking.seams.routing import route
 from aerloom.mosaicking.seams.wholes import keep_whole
+from aerloom.mosaicking.sectors import Evened
 from aerloom.mosaicking.solving import Solution
 from aerloom.mosaicking.stitch import Stitch
-from aerloom.mosaicking.views import Lattice, View, project_views
+from aerloom.mosaicking.views import Lattice, Projection, project_views
 from aerloom.runtime.workers import Workers
-
-
-@dataclass(frozen=True)
-class Evened:
-    lattice: Lattice
-    views: list[View]
-    tones: list[Tone]
 
 
 @dataclass(frozen=True)
@@ -35,7 +29,7 @@ class Composition:
     seams: Seams
     shown: dict[int, Placed]  # by their number in the seams
     lines: list[Array | None]  # see `Tone`
-    blends: dict[int, Blend]
+    blends: dict[int, KeptBlend]
     levels: Levels
     is_upright: bool  # whether the top of the plane is the top of the scene, as on a facade
 
@@ -55,36 +49,32 @@ class Composition:
 
 
 def compose(solution: Solution, methods: Methods, workers: Workers) -> Composition:
-    evened = even_out(solution, methods.colour, workers)
-    return blend(solution, evened, route_seams(solution, evened, methods.seam, workers), methods.blender, workers)
+    projection, evened = even_out(solution, methods.colour, workers)
+    seams = route_seams(solution, projection, evened, methods.seam, workers)
+    return blend(solution, projection, evened, seams, methods, workers)
 
 
-def even_out(solution: Solution, colour: str, workers: Workers) -> Evened:
-    lattice, views = project_views(solution.placements, solution.linked.batch.sensor, workers)
+def even_out(solution: Solution, colour: str, workers: Workers) -> tuple[Projection, Evened]:
+    projection = project_views(solution.placements, solution.linked.batch.sensor, workers)
     flights = solution.linked.telemetry.flights[[placement.index for placement in solution.placements]]
-    tones = COLOURS[colour](views, flights, lattice, workers)
-    views = [
-        replace(view, pixels=through_line(view.pixels, tone.line)) for view, tone in zip(views, tones, strict=True)
-    ]
-    return Evened(lattice, views, tones)
+    return projection, Evened.of(projection, COLOURS[colour](projection, flights, workers))
 
 
-def route_seams(solution: Solution, evened: Evened, seam: str, workers: Workers) -> Seams:
-    obstacles = np.rint(evened.lattice.to_cells(solution.obstacles)).astype(int)
-    patchwork = Patchwork(evened.views, evened.tones, obstacles)
-    SEAMS[seam](patchwork, workers)
-    keep_whole(patchwork)
-    return patchwork.seams()
+def route_seams(solution: Solution, projection: Projection, evened: Evened, seam: str, workers: Workers) -> Seams:
+    steps = [*SEAMS[seam], *[keep_whole] * bool(solution.placements[0].shot.look.regions)]
+    return route(projection, evened, solution.obstacles, steps, workers)
 
 
-def blend(solution: Solution, evened: Evened, seams: Seams, blender: Blender, workers: Workers) -> Composition:
+def blend(
+    solution: Solution, projection: Projection, evened: Evened, seams: Seams, methods: Methods, workers: Workers
+) -> Composition:
     return Composition(
         solution.linked.batch,
-        evened.lattice,
+        projection.lattice,
         seams,
         {number: solution.placements[number] for number in seams.shown},
-        [tone.line for tone in evened.tones],
-        blender(evened.views, evened.tones, seams, workers),
-        evened.views[0].levels,
+        [tone.line for tone in evened.tones.values()],
+        blend_sectors(evened, seams, methods.only("blend").blender, workers),
+        projection.levels,
         isinstance(solution, Stitch),
     )

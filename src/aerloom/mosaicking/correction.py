@@ -11,6 +11,7 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.geometry.robust import cauchy_weights, sigma_of
 from aerloom.geometry.sampling import blurred, sample
+from aerloom.kept import Kept
 
 NODES = 48
 REACHES = (6.0, 2.5)  # in nodes
@@ -19,10 +20,10 @@ DOUBT_POINTS = 3.0  # where a shift rests on this few points, half of it is beli
 
 @dataclass(frozen=True)
 class Correction:
-    shifts: Array  # (NODES, NODES, 2) float32 over the frame's square
+    shifts: Kept[Array]  # (NODES, NODES, 2) float32 over the frame's square
 
     def __call__(self, x: Array, y: Array) -> tuple[Array, Array]:
-        shifts = sample(self.shifts, _nodes(x), _nodes(y))
+        shifts = sample(self.shifts.get(), _nodes(x), _nodes(y))
         return x + shifts[..., 0], y + shifts[..., 1]
 
 
@@ -40,7 +41,7 @@ def fit_correction(projected: Array, seen: Array) -> Correction:
         )
         sums = blurred(sums.reshape(NODES, NODES, 3).astype(np.float32), reach) * (2 * np.pi * reach**2)
         shifts += sums[..., :2] / (sums[..., 2:] + DOUBT_POINTS)
-    return Correction(shifts)
+    return Correction(Kept(shifts))
 
 
 def _nodes(coordinates: Array) -> Array:

@@ -1,7 +1,9 @@
 """Crops a map to a boundary."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from rasterio import Affine
@@ -43,9 +45,9 @@ class Boundary:
             return to_crs(crs, frame, frame.from_degrees(*np.vstack([ring, ring[0]]).T)).tolist()
 
         shapes = [{"type": "Polygon", "coordinates": list(map(in_crs, polygon))} for polygon in self.polygons]
+        return partial(_inside, shapes, grid.transform)
 
-        def inside(window: Window) -> Array:
-            transform = Affine(*grid.transform) @ Affine.translation(window.left, window.top)
-            return rasterize(shapes, window.shape, transform=transform, dtype=np.uint8)
 
-        return inside
+def _inside(shapes: list[Any], transform: tuple[float, ...], window: Window) -> Array:
+    own = Affine(*transform) @ Affine.translation(window.left, window.top)
+    return rasterize(shapes, window.shape, transform=own, dtype=np.uint8)

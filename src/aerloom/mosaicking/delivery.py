@@ -17,7 +17,9 @@ from aerloom.mosaicking.solving import Solution
 from aerloom.mosaicking.vectors import write_vectors
 from aerloom.reporting.pages import GREENNESS, HEAT, embed_picture, embed_scale, write_page
 from aerloom.reporting.records import Record, write_record
-from aerloom.runtime.outputs import written_together
+from aerloom.runtime.buckets import address_of
+from aerloom.runtime.outputs import remove_output
+from aerloom.runtime.work_folder import WorkFolder
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,11 @@ class Part:
     composition: Composition
 
 
-def deliver(parts: list[Part], leader: Part, request: Request, sheet: Sheet, run: Run) -> Mosaic:
+def deliver(parts: list[Part], leader: Part, request: Request, sheet: Sheet, run: Run, work: WorkFolder) -> Mosaic:
     """`leader` is the part that the others were fitted to."""
     paths, main = request.outputs(part.request for part in parts), parts[0]
     entries = [photo_entries(part.solution, part.composition, sheet, request.intake.names, run) for part in parts]
-    with written_together(paths) as drafts:
+    with work.delivering(paths) as drafts:
         draft_of = dict(zip(paths, drafts, strict=True))
         extras: Record = {"other_maps": [], "dsm": None}
         if request.dsm:
@@ -67,11 +69,11 @@ def deliver(parts: list[Part], leader: Part, request: Request, sheet: Sheet, run
             )
         record = _write_part(main, every, extras, request, sheet, run, draft_of)
     if main.request.container and not sheet.frame:
-        for outdated in main.request.container.sidecars(
-            paths[0]
-        ):  # they would give the new picture the old one's place
-            outdated.unlink(missing_ok=True)
-    return Mosaic(record, *main.request.paths)
+        # They would give the new picture the old one's place.
+        for outdated in main.request.container.sidecars(paths[0]):
+            remove_output(outdated)
+    path, record_path, report_path = map(address_of, main.request.paths)
+    return Mosaic(record, path, record_path, report_path, dict(work.store.reused))
 
 
 def _write_part(
@@ -86,7 +88,7 @@ def _write_part(
     wanted, pool, batch = part.request, sheet.workers.executor, part.request.batch
     map_path, record_path, report_path = wanted.paths
     overlays = pool.submit(draw_overlays, part.solution, part.composition, sheet.grid, request.intake.names)
-    with tempfile.TemporaryDirectory(dir=map_path.parent, prefix=".aerloom-") as folder:
+    with tempfile.TemporaryDirectory(dir=draft_of[map_path].parent, prefix=".aerloom-") as folder:
         geotiff = Path(folder, "map.tif") if wanted.container else draft_of[map_path]
         rendered = sheet.write_map(geotiff, batch, part.composition, wanted.codec)
         assert rendered.preview

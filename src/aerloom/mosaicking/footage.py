@@ -1,8 +1,6 @@
 """Turns videos into key frames with tags, which are photos like any others from there on."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +13,8 @@ from aerloom.formats.tagging import Tags, write_key_frame
 from aerloom.formats.video import open_video
 from aerloom.mosaicking.key_frames import Frame, KeyFrameChooser
 from aerloom.mosaicking.survey import Survey
-from aerloom.runtime.workers import Progress, lean_libraries
+from aerloom.runtime.outputs import explained
+from aerloom.runtime.workers import Progress, Workers
 
 LOOKS_PER_S = 10
 LENGTH_TOLERANCE_S = 2.5
@@ -67,31 +66,46 @@ def frames_of(video: Path, footage: Footage, progress: Progress | None = None) -
             footage.warnings.append(f"{error} The map ends there.")
 
 
-@contextmanager
-def key_frames_of(
-    inputs: Sequence[Path], beside: Path, progress: Progress | None
-) -> Iterator[tuple[list[Path], Footage]]:
-    """Yield the inputs with key frames in the place of videos. A folder's videos count only if it has no photos."""
+def key_frames_of(inputs: Sequence[Path], folder: Path, workers: Workers) -> tuple[list[Path], Footage]:
+    """Return the inputs with key frames, which are written below `folder`, in the place of videos.
+
+    A folder's videos count only if it has no photos.
+    """
     videos_in = {path: find_videos(path) for path in inputs}
     videos_in = {
         path: found for path, found in videos_in.items() if found and (path.is_file() or not find_images([path]))
     }
     footage = Footage(list(dict.fromkeys(video for found in videos_in.values() for video in found)))
-    if not footage.videos:
-        yield list(inputs), footage
-        return
-    with tempfile.TemporaryDirectory(dir=beside, prefix=".aerloom-") as folder, lean_libraries():
-        for video in footage.videos:
-            for frame in _chosen(frames_of(video, footage, progress)):
-                path = Path(folder, f"{len(footage.names):06d}.jpg").absolute()
-                write_key_frame(path, frame.pixels, frame.tags)
-                footage.names[path] = f"{video.name} at {frame.time_s:.2f} s"
-        others = [path for path in inputs if path not in videos_in]
-        if len(footage.names) < 2 and not others:
-            raise InputError(
-                f"{footage.videos[0]} shows no flight over the ground: it stands still, or shows no detail."
-            )
-        yield [*others, *footage.names], footage
+    for number, video in enumerate(footage.videos):
+        sources = [video, *filter(None, [subtitles_beside(video)])]
+        own = folder.absolute() / f"{number:04d}{workers.store.key_of(sources).hex() if workers.store else ''}"
+        times_s, noted = workers.keep("Reading videos", _write_key_frames, sources, str(own), workers)
+        footage.names |= {
+            _frame_path(own, at): f"{video.name} at {time_s:.2f} s" for at, time_s in enumerate(times_s)
+        }
+        footage.warnings += noted.warnings
+        footage.overlong += noted.overlong
+    others = [path for path in inputs if path not in videos_in]
+    if footage.videos and len(footage.names) < 2 and not others:
+        raise InputError(
+            f"{footage.videos[0]} shows no flight over the ground: it stands still, or shows no detail."
+        )
+    return [*others, *footage.names], footage
+
+
+def _write_key_frames(sources: list[Path], folder: str, workers: Workers) -> tuple[list[float], Footage]:
+    """Return their times, and what is amiss. The `sources` are the video and its subtitles."""
+    times_s, noted = list[float](), Footage()
+    with explained(Path(folder)):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for frame in _chosen(frames_of(sources[0], noted, workers.progress)):
+            write_key_frame(_frame_path(Path(folder), len(times_s)), frame.pixels, frame.tags)
+            times_s.append(frame.time_s or 0)
+    return times_s, noted
+
+
+def _frame_path(folder: Path, number: int) -> Path:
+    return folder / f"{number:06d}.jpg"
 
 
 def _chosen(frames: Iterator[Frame]) -> Iterator[Frame]:

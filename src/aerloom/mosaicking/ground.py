@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.geometry.bundle import AT_ONCE
+from aerloom.geometry.camera import Camera
 from aerloom.geometry.surface import Surface, fit_surface, have_company
-from aerloom.mosaicking.correction import fit_correction
+from aerloom.mosaicking.correction import Correction, fit_correction
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.poses import Poses
 from aerloom.mosaicking.relief import with_relief
@@ -17,6 +19,7 @@ from aerloom.runtime.workers import Workers
 GOOD_RAY_SPREAD = 0.15  # radians
 TALL = 0.012  # of the flying height: about a car under a usual flight
 ON_GROUND = 0.003
+CORRECTED_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -29,33 +32,50 @@ class Ground:
 def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array], dense: bool, workers: Workers) -> Ground:
     """`groups` lists the cameras of each group of `poses`, the largest first."""
     placements, tie_points, obstacles = [], [], []
-    sightings = poses.sightings
-    sightings_of = sightings.by_camera(np.arange(len(sightings.cameras)), len(poses.cameras))
-    blurs = workers.executor.submit(blurs_of, [shots[index].crispness for index in poses.photos], sightings)
+    sightings, count = poses.sightings, len(poses.cameras)
+    points_of, seen_by = (sightings.by_camera(column, count) for column in (sightings.points, sightings.seen))
+    blurs = workers.executor.submit(blurs_of, [shots[index].look.crispness for index in poses.photos], sightings)
     for rank, members in enumerate(groups):
-        surface, real, height_m, noise_m = _fit_group(poses, members)
+        surface, real, height_m, noise_m = _fit_group(poses, members, workers)
         points = poses.points[real]
-        rises = points[:, 2] - surface.at(points[:, 0], points[:, 1])
+        rises = points[:, 2] - np.concatenate(
+            [surface.at(*part[:, :2].T) for part in np.array_split(points, len(points) // AT_ONCE + 1)]
+        )
         tie_points.append(points)
         obstacles.append(points[rises > TALL * height_m + 3 * noise_m, :2])
         on_ground = np.zeros(len(poses.points), bool)
         on_ground[real] = dense | (np.abs(rises) < ON_GROUND * height_m + 3 * noise_m)
-        group = []
-        for member, index in zip(members, poses.photos[members].tolist(), strict=True):
-            own = sightings_of[member][on_ground[sightings.points[sightings_of[member]]]]
-            camera, (east, north, up) = poses.cameras[member], poses.points[sightings.points[own]].T
-            projected = np.column_stack(camera.to_frame(east, north, up if dense else surface.at(east, north)))
-            correction = fit_correction(projected, sightings.seen[own])
-            group.append(
-                Placement(index, shots[index], camera, surface, rank, correction, float(blurs.result()[member]))
+        corrections = []
+        for part in np.array_split(members, len(members) // CORRECTED_AT_ONCE + 1):
+            sights = [
+                (poses.cameras[member], poses.points[points_of[member][own]], seen_by[member][own])
+                for member in part
+                for own in [on_ground[points_of[member]]]
+            ]
+            corrections += workers.keep("Correcting", _corrections, sights, None if dense else surface)
+        group = [
+            Placement(
+                index, shots[index], poses.cameras[member], surface, rank, correction, float(blurs.result()[member])
             )
+            for member, index, correction in zip(members, poses.photos[members].tolist(), corrections, strict=True)
+        ]
         placements += with_relief(group, points, workers) if dense else group
     return Ground(placements, np.concatenate(tie_points), np.concatenate(obstacles))
 
 
-def _fit_group(poses: Poses, members: Array) -> tuple[Surface, Array, float, float]:
+def _corrections(sights: list[tuple[Camera, Array, Array]], surface: Surface | None) -> list[Correction]:
+    """Each camera comes with its points and where it saw them. With a surface, they count as lying on that."""
+    corrections = []
+    for camera, points, seen in sights:
+        east, north, up = points.T
+        projected = camera.to_frame(east, north, surface.at(east, north) if surface else up)
+        corrections.append(fit_correction(np.column_stack(projected), seen))
+    return corrections
+
+
+def _fit_group(poses: Poses, members: Array, workers: Workers) -> tuple[Surface, Array, float, float]:
     """Return the surface, the numbers of the points that it rests on, the flying height and the points' noise."""
-    seen = np.isin(poses.sightings.cameras, members)
+    seen = poses.rows_of(members)
     chosen, counts = np.unique(poses.sightings.points[seen], return_counts=True)
     points, spreads = poses.points[chosen], poses.ray_spreads[chosen]
     cameras = [poses.cameras[member] for member in members]
@@ -63,7 +83,12 @@ def _fit_group(poses: Poses, members: Array) -> tuple[Surface, Array, float, flo
     footprint_m = height_m / float(np.median([camera.lens.focal for camera in cameras]))
     good_spread = min(float(np.median(spreads)), GOOD_RAY_SPREAD)
     noise_m = float(np.median(poses.errors[seen])) * footprint_m / good_spread
+    weights = np.minimum(spreads / good_spread, 1) ** 2 * counts / 2
+    surface, real = workers.keep("Fitting the ground", _surface_of, points, weights, footprint_m, noise_m)
+    return surface, chosen[real], height_m, noise_m
+
+
+def _surface_of(points: Array, weights: Array, footprint_m: float, noise_m: float) -> tuple[Surface, Array]:
     real = have_company(points, 3 * noise_m)
     real |= real.sum() < 10
-    weights = np.minimum(spreads / good_spread, 1) ** 2 * counts / 2
-    return fit_surface(points[real], weights[real], footprint_m, noise_m), chosen[real], height_m, noise_m
+    return fit_surface(points[real], weights[real], footprint_m, noise_m), real

@@ -1,6 +1,6 @@
 """The scale on which a sensor's photos differ by sums, and equal differences are about equally visible."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,13 +21,10 @@ class Levels:
     unit: float = 1.0
 
     @classmethod
-    def suiting(cls, sensor: str, thumbnails: Sequence[Array]) -> "Levels":
+    def suiting(cls, sensor: str, thumbnails: Iterable[Array]) -> "Levels":
         if sensor == VISIBLE:
             return cls(sensor, 4)
-        samples = [
-            np.nan_to_num(thumbnail[::8, ::8].astype(float))
-            for thumbnail in thumbnails[:: len(thumbnails) // 50 + 1]
-        ]
+        samples = [np.nan_to_num(thumbnail[::8, ::8].astype(float)) for thumbnail in thumbnails]
         usual = float(np.median([np.median(values) for values in samples]))
         if sensor == THERMAL:
             return cls(sensor, -usual, 4 * float(np.median([values.std() for values in samples])) + 1e-9)

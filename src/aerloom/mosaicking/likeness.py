@@ -13,6 +13,7 @@ from scipy import sparse
 
 from aerloom.arrays import Array
 from aerloom.geometry.graphs import ranks_within
+from aerloom.kept import Kept
 from aerloom.matching.keypoints import Keypoints
 from aerloom.mosaicking.neighbours import Pairs, as_pairs
 from aerloom.runtime.workers import Workers
@@ -50,17 +51,30 @@ class Likeness:
         return first[new], second[new], votes[new]
 
 
-def compare_photos(keypoints: list[Keypoints], workers: Workers) -> Likeness:
-    descriptors = np.concatenate([found.descriptors[:KEYPOINTS_PER_PHOTO] for found in keypoints])
-    dark = np.concatenate([found.dark[:KEYPOINTS_PER_PHOTO] for found in keypoints])
-    photo_of = np.arange(len(keypoints)).repeat([min(len(found.dark), KEYPOINTS_PER_PHOTO) for found in keypoints])
-    random = np.random.default_rng(0)
-    leaves = [leaf for side in (dark, ~dark) for leaf in _leaves(descriptors, np.flatnonzero(side), random)]
-    found = workers.map("Comparing photos", lambda leaf: _votes(descriptors[leaf], photo_of[leaf]), leaves)
-    pairs = np.concatenate([np.empty((0, 2), int), *found])
+def compare_photos(keypoints: list[Kept[Keypoints]], workers: Workers) -> Likeness:
+    pairs = np.concatenate(
+        [workers.keep("Comparing photos", _voters, keypoints, dark, workers) for dark in (True, False)]
+    )
     votes = sparse.coo_array((np.ones(len(pairs)), pairs.T), (len(keypoints),) * 2).tocsr()
     votes = votes + votes.T
     return Likeness((votes * (votes >= FEWEST_VOTES)).tocoo())
+
+
+def _voters(keypoints: list[Kept[Keypoints]], dark: bool, workers: Workers) -> Array:
+    """Return a pair of photos for each vote of the dark keypoints, or of the bright ones."""
+    example = keypoints[0].get().descriptors
+    room = np.empty(
+        (len(keypoints) * KEYPOINTS_PER_PHOTO, example.shape[1]), example.dtype
+    )  # takes memory as it fills
+    ends = [0]
+    for found in (kept.get().subset(np.s_[:KEYPOINTS_PER_PHOTO]) for kept in keypoints):
+        own = found.descriptors[found.dark == dark]
+        room[ends[-1] : ends[-1] + len(own)] = own
+        ends.append(ends[-1] + len(own))
+    photo_of = np.arange(len(keypoints), dtype=np.int32).repeat(np.diff(ends))
+    leaves = list(_leaves(room, np.arange(ends[-1], dtype=np.int32), np.random.default_rng(0)))
+    votes = workers.map("Comparing photos", lambda leaf: _votes(room[leaf], photo_of[leaf]), leaves)
+    return np.concatenate([np.empty((0, 2), np.int32), *votes])
 
 
 def _leaves(descriptors: Array, members: Array, random: np.random.Generator) -> Iterator[Array]:
@@ -82,7 +96,7 @@ def _leaves(descriptors: Array, members: Array, random: np.random.Generator) -> 
 
 def _votes(descriptors: Array, photo_of: Array) -> Array:
     if len(descriptors) <= CHANCE_RANK:
-        return np.empty((0, 2), int)
+        return np.empty((0, 2), np.int32)
     unit = descriptors.astype(np.float32) / 127
     distances = 1 - unit @ unit.T
     np.putmask(distances, photo_of[:, None] == photo_of, 2)

@@ -29,10 +29,10 @@ class Linked(Seen):
 
 
 def see(batch: Batch, intake: Intake, methods: Methods, workers: Workers) -> Seen:
-    shots, reasons = look_at_photos(batch.captures, methods.finder, methods.semantics, workers)
+    shots, reasons = look_at_photos(batch.captures, methods, workers)
     require_two_photos(len(shots), intake.names, reasons | intake.skipped)
     if methods.semantics and not methods.networks.classes:
-        require_few_removed([shot.regions for shot in shots if shot.regions])
+        require_few_removed(filter(None, (shot.regions for shot in shots)))
     return Seen(batch, shots, reasons)
 
 

@@ -24,18 +24,18 @@ LAST_ATTEMPTS, PHOTOS_PER_LAST_ATTEMPT = 8, 10  # each costs as much as 20 usual
 
 def link_photos(shots: list[Shot], telemetry: Telemetry, linkers: Linkers, workers: Workers) -> Layout:
     links: list[Link] = []
+    has_fix = telemetry.has_fix
 
     def match(stage: str, pairs: Pairs, groups: Array, linker: Linker, is_wary: bool = False) -> Layout:
-        def match_pair(pair: tuple[int, int]) -> Link | None:
-            link = linker(pair)
+        for link in filter(None, linker(stage, sorted(pairs))):
+            first, second = link.photos
             # The GPS or the other links will expose a false link. Without either, it has to speak for itself.
-            can_be_checked = telemetry.has_fix[list(pair)].all() or groups[pair[0]] == groups[pair[1]]
-            return link if link and ((can_be_checked and not is_wary) or link.is_beyond_chance) else None
-
-        links.extend(filter(None, workers.map(stage, match_pair, sorted(pairs))))
+            can_be_checked = (has_fix[first] and has_fix[second]) or groups[first] == groups[second]
+            if (can_be_checked and not is_wary) or link.is_beyond_chance:
+                links.append(link)
         return lay_out(links, telemetry)
 
-    likeness = None if telemetry.has_fix.all() else compare_photos([shot.keypoints for shot in shots], workers)
+    likeness = None if telemetry.has_fix.all() else compare_photos([shot.look.keypoints for shot in shots], workers)
     tried = surrounding(telemetry.positions, closest=3)
     if likeness:
         tried |= likeness.best(~telemetry.has_fix, LIKE_NEIGHBOURS, set())
@@ -53,9 +53,9 @@ def link_photos(shots: list[Shot], telemetry: Telemetry, linkers: Linkers, worke
             break
 
     if linkers.closer and (pairs := _doubtful(layout, telemetry, likeness, set())):
-        layout = match("Matching weak photos", pairs, layout.groups, linkers.closer(sorted(set().union(*pairs))))
+        layout = match("Matching weak photos", pairs, layout.groups, linkers.closer)
     if linkers.last and layout.groups.any() and (pairs := _bridges(layout, telemetry, likeness)):
-        layout = match("Matching the rest", pairs, layout.groups, linkers.last(sorted(set().union(*pairs))), True)
+        layout = match("Matching the rest", pairs, layout.groups, linkers.last, True)
     return layout
 
 
@@ -68,16 +68,16 @@ def _bridges(layout: Layout, telemetry: Telemetry, likeness: Likeness | None) ->
 
 def _doubtful(layout: Layout, telemetry: Telemetry, likeness: Likeness | None, tried: Pairs) -> Pairs:
     """Return the pairs that could tie in a weakly linked photo or join two groups."""
-    count = len(layout.groups)
+    count, has_fix = len(layout.groups), telemetry.has_fix
     weak = np.bincount(edges_of(layout.links).ravel(), strengths_of(layout.links).repeat(2), count) < WEAK_MATCHES
     pairs = as_pairs(*nearest(layout.centres, weak, np.ones(count, bool), RETRIED_NEIGHBOURS + 1)[:2])
     in_sequence = consecutive(telemetry.turns) | consecutive(telemetry.turns, 2)
-    pairs |= {pair for pair in in_sequence if weak[list(pair)].any() and not telemetry.has_fix[list(pair)].all()}
+    pairs |= {pair for pair in in_sequence if weak[list(pair)].any() and not has_fix[list(pair)].all()}
 
     if likeness:
         pairs |= likeness.best(weak & ~telemetry.has_fix, LIKE_NEIGHBOURS, tried)
         pairs |= likeness.bridges(np.where(weak, 0, layout.groups), BRIDGE_ATTEMPTS, tried)
-        unlocated = (pair for pair in consecutive(telemetry.turns) if not telemetry.has_fix[list(pair)].all())
+        unlocated = (pair for pair in consecutive(telemetry.turns) if not has_fix[list(pair)].all())
         pairs |= {(first, second) for first, second in unlocated if layout.groups[first] != layout.groups[second]}
 
     bridges = defaultdict(list)

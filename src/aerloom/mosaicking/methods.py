@@ -27,7 +27,8 @@ from aerloom.mosaicking.colours.gain import even_tones
 from aerloom.mosaicking.colours.none import own_tones
 from aerloom.mosaicking.colours.wallis import wallis_tones
 from aerloom.mosaicking.networks import Networks
-from aerloom.mosaicking.seams import dynamic, graph_cut, nearest, superpixel
+from aerloom.mosaicking.seams import dynamic, graph_cut, superpixel
+from aerloom.mosaicking.seams.routing import Step
 from aerloom.mosaicking.semantics import Semantics
 from aerloom.mosaicking.warps import aanap, apap, elastic, homography, mesh, spherical, sphp
 from aerloom.mosaicking.warps.block import Block
@@ -66,11 +67,11 @@ WARPS: dict[str, Callable[[Block], Sequence[Warp]]] = {
     LEARNED: homography.fit_homographies,  # to the ties that the network gives
 }
 COLOURS = {"gain": even_tones, "wallis": wallis_tones, "none": own_tones}
-SEAMS = {
-    "graph-cut": graph_cut.route_by_graph_cuts,
-    "superpixel": superpixel.route_by_superpixels,
-    "dynamic": dynamic.route_by_paths,
-    "nearest": nearest.keep_nearest,
+SEAMS: dict[str, Sequence[Step]] = {
+    "graph-cut": graph_cut.STEPS,
+    "superpixel": superpixel.STEPS,
+    "dynamic": dynamic.STEPS,
+    "nearest": (),  # each cell keeps the photo that sees it most nearly from above
 }
 BLENDS: dict[str, Blender] = {
     "multiband": blend_bands,
@@ -138,6 +139,24 @@ class Methods:
     def up_to(self, slot: str) -> tuple[str, ...]:
         """Return the names that a stage's product depends on."""
         return tuple(self.names.values())[: list(SLOTS).index(slot) + 1]
+
+    def only(self, *slots: str) -> "Methods":
+        """Return these with the defaults in all other slots, for work that does not depend on those."""
+        names = DEFAULTS.names | {slot: getattr(self, slot) for slot in slots}
+        weights = {
+            kind: path.absolute() for kind, path in self.networks.weights.items() if SERVED[kind].keys() & slots
+        }
+        if is_segmented := names["segment"] != NONE:
+            names["segment"] = str(Path(self.segment).absolute())
+        return Methods(**names, networks=Networks(weights, self.networks.classes if is_segmented else {}))
+
+    @property
+    def identity(self) -> object:
+        return self.segment != NONE and Path(self.segment), [*self.names.values()][1:], self.networks
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker loads the segmenter for itself."""
+        return Methods, (*self.names.values(), self.networks)
 
     def uses(self, kind: str) -> bool:
         return bool(SERVED[kind].items() & self.names.items())

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.geometry.bundle import AT_ONCE
 from aerloom.geometry.grid import MapGrid
 from aerloom.geometry.windows import Window
 from aerloom.mosaicking.composition import Composition
@@ -59,8 +60,9 @@ def draw_overlays(solution: Solution, composition: Composition, grid: MapGrid, n
                 cv2.fillPoly(guessed, [np.rint(ring * zoom - 0.5).astype(np.int32) for ring in rings], [1])
 
     untied = np.ones(raster.shape, np.uint8)
-    columns, rows = (grid.from_local(solution.tie_places) * zoom).astype(int).T
-    untied[rows.clip(0, raster.bottom - 1), columns.clip(0, raster.right - 1)] = 0
+    for some in np.array_split(places := solution.tie_places, len(places) // AT_ONCE + 1):
+        columns, rows = (grid.from_local(some) * zoom).astype(int).T
+        untied[rows.clip(0, raster.bottom - 1), columns.clip(0, raster.right - 1)] = 0
     reach_px = (
         TIE_POINT_REACH * np.median([placement.footprint_m for placement in solution.placements]) * zoom / grid.step
     )

@@ -9,7 +9,8 @@ from aerloom.errors import InputError
 from aerloom.formats.pixels import cheapest_shrink
 from aerloom.geometry.grid import MapGrid
 from aerloom.geometry.windows import Window
-from aerloom.mosaicking.blends.blend import Blend, at_cells
+from aerloom.mosaicking.blends.blend import at_cells
+from aerloom.mosaicking.blends.blending import KeptBlend
 from aerloom.mosaicking.colours.tone import through_line
 from aerloom.mosaicking.levels import Levels
 from aerloom.mosaicking.placement import Placed
@@ -21,7 +22,7 @@ from aerloom.rendering.layers import Nodes, Source
 class PhotoLayer:
     placement: Placed
     line: Array | None  # see `Tone`
-    blend: Blend
+    blend: KeptBlend
     levels: Levels
     lattice: Lattice
     grid: MapGrid
@@ -33,7 +34,7 @@ class PhotoLayer:
     def nodes(self, columns: Array, rows: Array) -> Nodes:
         east, north = self.grid.to_local.on_grid(columns, rows)
         x, y, margin, _ = self.placement.look(east, north)
-        photo, cell_m, blend = self.placement.shot.photo, self.lattice.cell_m, self.blend
+        photo, cell_m, blend = self.placement.shot.photo, self.lattice.cell_m, self.blend.blend.get()
         side = max(photo.width, photo.height)
         cells = (east / cell_m).astype(np.float32), (north / -cell_m).astype(np.float32)
         x, y = x * side + (photo.width - 1) / 2, y * side + (photo.height - 1) / 2

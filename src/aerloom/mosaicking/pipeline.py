@@ -7,21 +7,37 @@ from pathlib import Path
 
 from pyproj import CRS
 
-from aerloom.errors import AerloomError, as_clause
+from aerloom.errors import AerloomError, ResourceError, as_clause
 from aerloom.mosaicking.captures import MULTISPECTRAL
 from aerloom.mosaicking.composition import compose
 from aerloom.mosaicking.control_record import control_record
 from aerloom.mosaicking.delivery import Part, deliver
+from aerloom.mosaicking.fetching import copy_of, fetch, fetch_options
 from aerloom.mosaicking.footage import Footage, key_frames_of
 from aerloom.mosaicking.methods import SURFACE
 from aerloom.mosaicking.products import Sheet
 from aerloom.mosaicking.record import Mosaic, Run
 from aerloom.mosaicking.reflectance import Reflectances
-from aerloom.mosaicking.request import MapRequest, Options, PathLike, Request, Words, as_paths, check_alone, settle
+from aerloom.mosaicking.request import (
+    MapRequest,
+    Options,
+    PathLike,
+    Request,
+    Words,
+    as_paths,
+    check_alone,
+    map_paths,
+    settle,
+)
 from aerloom.mosaicking.resolution import choose_grid, require_room
 from aerloom.mosaicking.solving import Solution, solve
 from aerloom.mosaicking.survey import Survey
+from aerloom.runtime.cluster import Scheduler, with_cluster
+from aerloom.runtime.outputs import require_no_input, require_space
+from aerloom.runtime.work_folder import FETCHED, FRAMES, WorkFolder, work_folder
 from aerloom.runtime.workers import Progress, Workers, local_workers
+
+LEAST_WORK_BYTES = 300_000  # that a photo leaves in the work folder
 
 
 def mosaic(
@@ -59,6 +75,9 @@ def mosaic(
     ignore: Words = (),
     protect: Words = (),
     keep: Words = (),
+    work: PathLike | None = None,
+    keep_work: bool = False,
+    scheduler: Scheduler = None,
     workers: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -66,7 +85,7 @@ def mosaic(
     """Make one map from overlapping photos or from videos, or one for each sensor that took them.
 
     Args:
-        inputs: Photos, videos, or folders that are searched with their subfolders.
+        inputs: Photos, videos, or folders that are searched with their subfolders. Any may be an s3:// address.
         output: A .tif, .png, .jpg, .mbtiles, .gpkg or .kmz. Its record and report are written beside it.
         gsd: Metres on the ground per pixel. By default, the photos' own resolution.
         crs: The map's coordinate system. By default, the flight's UTM zone.
@@ -100,6 +119,9 @@ def mosaic(
         ignore: Classes that are not matched.
         protect: Classes that seams must not cross.
         keep: The only classes to match and show.
+        work: The folder for the work so far, from which an interrupted run goes on. By default beside the map.
+        keep_work: Whether to leave that folder, so that a run with more photos or other options can use it.
+        scheduler: A Dask scheduler's address, or any Executor. Its workers must see the photos and that folder.
         workers: The number of threads. By default, one per core.
         overwrite: Whether existing outputs may be replaced.
         progress: Called with a stage's name, its pieces done and their total.
@@ -108,48 +130,66 @@ def mosaic(
         InputError: An input, an option or the output's place cannot be used.
         AlignmentError: The photos give no map that can be trusted.
     """
-    started, path = time.perf_counter(), Path(output)
+    started = time.perf_counter()
     options = Options(
         gsd, crs, compress, gcp, checkpoints, geo, basemap, surface, dsm, sensor, bands, index, panel,
         panel_reflectance, boundary, masks, geojson, overwrite, enhance, features, estimator, warp, colour, seam,
-        blend, matcher, weights, segment, remove, ignore, protect, keep,
+        blend, matcher, weights, segment, remove, ignore, protect, keep, work, keep_work, scheduler,
     )  # fmt: skip
-    check_alone(path, options)
-    with key_frames_of(as_paths(inputs), path.parent, progress) as (photos, footage):
-        return make_mosaic(photos, path, options, footage, workers, progress, started)
+    return make_mosaic(as_paths(inputs), Path(output), options, None, workers, progress, started)
 
 
 def make_mosaic(
-    photos: list[Path],
+    inputs: list[Path],
     output: Path,
     options: Options,
-    footage: Footage,
+    footage: Footage | None,
     workers: int | None,
     progress: Progress | None,
     started: float,
 ) -> Mosaic:
-    request = settle(photos, output, options, footage)
-    with local_workers(workers, progress) as pool:
-        leader, parts, failed = _solve_parts(request, pool)
-        survey = leader.solution if isinstance(leader.solution, Survey) else None
-        if survey:
-            footage.require_timing(survey)
-        else:
-            request = replace(request, references=replace(request.references, frame=None))
-        frame, on_basemap = request.references.frame, None
-        if request.basemap:
-            from aerloom.mosaicking.basemap import place_on  # see `request`
+    """With `footage`, the inputs are its key frames."""
+    paths = map_paths(output)
+    with (
+        work_folder(output, Path(options.work) if options.work else None, options.keep_work) as work,
+        local_workers(workers, progress) as threads,
+        with_cluster(replace(threads, store=work.store), options.scheduler) as pool,
+    ):
+        work.require_writable(paths, options.overwrite)
+        copies = work.folder / FETCHED
+        check_alone(output, options := fetch_options(options, copies, pool))
+        inputs = fetch(inputs, copies, pool)
+        if footage is None:
+            inputs, footage = key_frames_of(inputs, work.folder / FRAMES, pool)
+        request = settle(inputs, output, options, footage)
+        work.require_writable(paths := request.outputs(request.maps), options.overwrite)
+        require_no_input([copy_of(path, copies) for path in paths], request.inputs)
+        if not work.store.earlier:
+            size = LEAST_WORK_BYTES * sum(len(wanted.batch.captures) for wanted in request.maps)
+            require_space(work.folder, "The work", size, "make room, or give --work a larger disk")
+        return _make(request, footage, work, pool, started)
 
-            frame, on_basemap = place_on(request.basemap, leader.composition, frame, output.parent, pool)
-        main, compositions = parts[0].request, [part.composition for part in parts]
-        grid = choose_grid(compositions, frame, request.crs, request.gsd_m, request.boundary, main.container)
-        for part in parts:
-            require_room(main.paths[0], grid, part.request.codec, part.composition)
-        sheet = Sheet(grid, frame, request.boundary, pool)
-        control = control_record(survey, request.intake.names, grid) if survey else None
-        heights = survey.height_reference(request.references) if survey else ("", 0.0)
-        run = Run(started, failed, control, on_basemap, *heights)
-        return deliver(parts, leader, request, sheet, run)
+
+def _make(request: Request, footage: Footage, work: WorkFolder, workers: Workers, started: float) -> Mosaic:
+    leader, parts, failed = _solve_parts(request, workers)
+    survey = leader.solution if isinstance(leader.solution, Survey) else None
+    if survey:
+        footage.require_timing(survey)
+    else:
+        request = replace(request, references=replace(request.references, frame=None))
+    frame, on_basemap = request.references.frame, None
+    if request.basemap:
+        from aerloom.mosaicking.basemap import place_on  # see `request`
+
+        frame, on_basemap = place_on(request.basemap, leader.composition, frame, work.scratch, workers)
+    main, compositions = parts[0].request, [part.composition for part in parts]
+    grid = choose_grid(compositions, frame, request.crs, request.gsd_m, request.boundary, main.container)
+    for part in parts:
+        require_room(work.folder, work.scratch, grid, part.request.codec, part.composition)
+    sheet = Sheet(grid, frame, request.boundary, workers)
+    control = control_record(survey, request.intake.names, grid) if survey else None
+    heights = survey.height_reference(request.references) if survey else ("", 0.0)
+    return deliver(parts, leader, request, sheet, Run(started, failed, control, on_basemap, *heights), work)
 
 
 def _solve_parts(request: Request, workers: Workers) -> tuple[Part, list[Part], dict[Path, str]]:
@@ -175,7 +215,7 @@ def _solve_parts(request: Request, workers: Workers) -> tuple[Part, list[Part], 
         try:
             parts.append(leader if wanted is first else make_part(wanted, leader.solution))
         except AerloomError as error:
-            if wanted is request.maps[0] or wanted.indices:
+            if wanted is request.maps[0] or wanted.indices or isinstance(error, ResourceError):
                 raise
             failed |= dict.fromkeys(
                 wanted.batch.paths, f"there is no {wanted.batch.sensor} map: {as_clause(error)}"

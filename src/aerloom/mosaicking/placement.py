@@ -76,7 +76,7 @@ class Placed(ABC):
 
     def margin_at(self, x: Array, y: Array) -> Array:
         margin = np.minimum(self.lens.half_width - RIM - np.abs(x), self.lens.half_height - RIM - np.abs(y))
-        return np.minimum(margin, self.shot.clearance.at(x, y)) if self.shot.clearance else margin
+        return np.minimum(margin, clearance.at(x, y)) if (clearance := self.shot.clearance) else margin
 
 
 @dataclass(frozen=True)

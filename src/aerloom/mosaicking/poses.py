@@ -1,6 +1,7 @@
 """Refines the rough layout into cameras and tie points."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,12 +18,9 @@ from aerloom.mosaicking.levelling import levelled_by_ground
 from aerloom.mosaicking.priors import Priors
 from aerloom.mosaicking.shots import Shot
 from aerloom.mosaicking.telemetry import Telemetry
-from aerloom.mosaicking.tracks import Matches, on_flat_ground, thinned, triangulate
+from aerloom.mosaicking.tie_points import all_points, joined, rough_points, sectors_of, track
 from aerloom.runtime.workers import Workers
 
-ROUGH_TRACKS, FINE_TRACKS = 40, 100  # per photo
-SMALL_FLIGHT_TRACKS = 8000  # in all; a small flight has little redundancy and can afford more
-LEAST_RAY_SPREAD = np.radians(0.5)
 FEWEST_POINTS = 5
 TOLERANCE_PX = 2.0
 HOLDING_GPS = 0.001  # of the flying height; a GPS this fine holds the block in shape by itself
@@ -45,73 +43,72 @@ class Poses:
     control_places: Array  # (c, 3) where the photos put the control points
     mark_errors: Array  # of the hold's marks, in frame units
 
+    def rows_of(self, cameras: Array) -> Array:
+        """Return a mask of the sightings of some cameras."""
+        return (np.bincount(cameras, minlength=len(self.cameras)) > 0).repeat(self.counts)
+
+    @cached_property
+    def counts(self) -> Array:
+        """Of each camera's sightings."""
+        ends = np.arange(len(self.cameras) + 1, dtype=self.sightings.cameras.dtype)
+        return np.diff(np.searchsorted(self.sightings.cameras, ends))
+
 
 def solve_poses(
     shots: list[Shot], telemetry: Telemetry, layout: Layout, control: Control | None, workers: Workers
 ) -> Poses:
-    workers.progress("Adjusting", 0, 2)
+    def adjusted(bundle: Bundle, sightings: Sightings, priors: Priors, steps: int) -> Bundle:
+        options = {"side_px": side_px, "steps": steps, "executor": workers.executor}
+        return workers.keep("Adjusting", adjust, bundle, sightings, priors, **options)
+
     photos, side_px = np.flatnonzero(np.isfinite(layout.heights)), shots[0].side_px
-    matches = Matches.among(photos, layout.links)
     lenses, lens_of, radial_sigmas, full_sigmas = share_lenses([shots[index].photo for index in photos])
     positions = np.column_stack([layout.positions, layout.heights])[photos]
     bundle = Bundle(layout.attitudes[photos], positions, lens_of, lenses, np.empty((0, 3)))
     priors = Priors(telemetry.of(photos), -bundle.attitudes[:, 2], bundle.terms, radial_sigmas)
+    sectors = sectors_of(photos, layout.centres[photos], layout.links)
 
-    rough = thinned(matches.chained(matches.on_ground), ROUGH_TRACKS)
-    bundle = replace(bundle, points=on_flat_ground(bundle.cameras, rough))
-    bundle = adjust(bundle, rough, priors, side_px=side_px, steps=30, executor=workers.executor)
+    ties = rough_points(sectors, bundle, workers)
+    workers.progress("Adjusting", 0, 2)
+    bundle = adjusted(replace(bundle, points=ties.places), ties.sightings, priors, 30)
     if not telemetry.has_fix.any() and (levelled := levelled_by_ground(bundle)):
         bundle, priors = levelled, replace(priors, ground_normals=-levelled.attitudes[:, 2], is_swinging=True)
     if control:
-        bundle, hold = hold_block(control, [shots[index] for index in photos], bundle, rough)
+        bundle, hold = hold_block(control, [shots[index] for index in photos], bundle, ties.sightings)
         priors = replace(priors, hold=hold)
-        bundle = adjust(bundle, rough, priors, side_px=side_px, steps=30, executor=workers.executor)
-    # With cameras, the matches that no homography explains (roofs, trees, hills) can be judged too.
-    # That need not wait for the trial of the lens, unless the trial changes it.
-    tracking = workers.executor.submit(_track, bundle, rough, matches, side_px)
-    freed = replace(priors, lens_sigmas=full_sigmas)
-    if np.count_nonzero(priors.telemetry.has_fix) >= FEWEST_TELLING_FIXES:
-        decentred = adjust(bundle, rough, freed, side_px=side_px, steps=8, executor=workers.executor)
-        if _gps_confirms(decentred, bundle, priors):
-            bundle, priors = decentred, freed
-            tracking = workers.executor.submit(_track, bundle, rough, matches, side_px)
-    everything, fine, tolerance, confirmed = tracking.result()
+        bundle = adjusted(bundle, ties.sightings, priors, 30)
     workers.progress("Adjusting", 1, 2)
-
-    bundle, fine, _ = triangulated(bundle, fine, 2 * tolerance)
-    if len(bundle.points) > FEWEST_POINTS:
-        bundle = adjust(bundle, fine, priors, side_px=side_px, steps=10, executor=workers.executor)
-    bundle, sightings, spreads = triangulated(bundle, everything, tolerance)
+    if np.count_nonzero(priors.telemetry.has_fix) >= FEWEST_TELLING_FIXES:
+        freed = replace(priors, lens_sigmas=full_sigmas)
+        if _gps_confirms(decentred := adjusted(bundle, ties.sightings, freed, 8), bundle, priors):
+            bundle, priors = decentred, freed
     workers.progress("Adjusting", 2, 2)
+
+    tolerance = max(TOLERANCE_PX / side_px, 4 * sigma_of(errors_of(bundle, ties.sightings), 2))
+    tracked, confirmed = track(sectors, bundle, tolerance, workers), np.empty(len(photos))
+    for sector, own in zip(sectors, tracked, strict=True):
+        confirmed[sector.cameras[sector.is_own]] = own.confirmed
+    ties = joined(own.best.get() for own in tracked)
+    workers.progress("Adjusting closely", 0, 1)
+    if len(ties.places) > FEWEST_POINTS:
+        bundle = adjusted(replace(bundle, points=ties.places), ties.sightings, priors, 10)
+    workers.progress("Adjusting closely", 1, 1)
+
+    ties = all_points(sectors, tracked, bundle, tolerance, workers)
+    bundle = replace(bundle, points=ties.places)
     measured = measure_points(priors.hold, bundle) if priors.hold else (np.empty((0, 3)), np.empty(0))
-    errors = errors_of(bundle, sightings)
+    errors = errors_of(bundle, ties.sightings).astype(np.float32)
     return Poses(
-        photos, bundle.cameras, bundle.points, spreads, sightings, errors, confirmed, priors.hold, *measured
+        photos,
+        bundle.cameras,
+        ties.places,
+        ties.ray_spreads,
+        ties.sightings,
+        errors,
+        confirmed,
+        priors.hold,
+        *measured,
     )
-
-
-def _track(
-    bundle: Bundle, rough: Sightings, matches: Matches, side_px: int
-) -> tuple[Sightings, Sightings, float, Array]:
-    """Return all tracks that fit the cameras, the best of them, their tolerance and `Poses.confirmed`."""
-    count = len(bundle.positions)
-    tolerance = max(TOLERANCE_PX / side_px, 4 * sigma_of(errors_of(bundle, rough), 2))
-    meeting = matches.rays_meet(bundle.cameras, 2 * tolerance / float(np.median(bundle.terms[:, 0])))
-    tried, met = (
-        np.bincount(matches.cameras[kept].ravel(), minlength=count)
-        for kept in (matches.on_ground, matches.on_ground & meeting)
-    )
-    everything = matches.chained(meeting)
-    return (everything, thinned(everything, max(FINE_TRACKS, SMALL_FLIGHT_TRACKS // count)), tolerance, met / tried)
-
-
-def triangulated(bundle: Bundle, sightings: Sightings, tolerance: float) -> tuple[Bundle, Sightings, Array]:
-    """Return the bundle with new points, the sightings that fit them, and the spreads of their rays."""
-    places, spreads = triangulate(bundle.cameras, sightings)
-    fits = errors_of(replace(bundle, points=places), sightings) < tolerance
-    sightings = sightings.subset(fits & (spreads > LEAST_RAY_SPREAD)[sightings.points])
-    places, spreads = triangulate(bundle.cameras, sightings)
-    return replace(bundle, points=places), sightings, spreads
 
 
 def _gps_confirms(decentred: Bundle, centred: Bundle, priors: Priors) -> bool:

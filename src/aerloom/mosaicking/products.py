@@ -1,14 +1,13 @@
 """Writes the rasters: a map, an index of it, and the surface."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.formats.bands import find_band
-from aerloom.formats.cog import cog_file
 from aerloom.formats.rasters import open_raster
 from aerloom.formats.tiff import Tags, map_tags
 from aerloom.formats.tile_codecs import TileCodec
@@ -23,7 +22,7 @@ from aerloom.mosaicking.indices import Index
 from aerloom.mosaicking.resolution import node_spacing_px
 from aerloom.rendering.layers import Layer, Source
 from aerloom.rendering.raster_layer import warped_layers
-from aerloom.rendering.renderer import Rendered, render
+from aerloom.rendering.renderer import Rendered, Target, render
 from aerloom.runtime.workers import Workers
 
 COPYING_NODE_PX = 32
@@ -94,7 +93,8 @@ class Sheet:
 
         layers = warped_layers(whole, lambda points: points, whole, read, 8)
         codec = TileCodec.choose("deflate", 1, "float32")
-        return self._write(path, grid, tags, codec, layers, COPYING_NODE_PX, [0])
+        here = replace(self, workers=replace(self.workers, store=None, cluster=None))  # it reads what only we hold
+        return here._write(path, grid, tags, codec, layers, COPYING_NODE_PX, [0])
 
     def _write(
         self,
@@ -107,8 +107,9 @@ class Sheet:
         shown: Sequence[int],
     ) -> Rendered:
         clip = self.boundary.clip(grid, self.frame) if self.boundary and self.frame else None
-        with cog_file(path, (grid.height, grid.width), tags, codec) as writer:
-            rendered = render(layers, writer, node_px, self.workers, shown, clip)
+        rendered = render(
+            layers, Target(path, (grid.height, grid.width), tags, codec), node_px, self.workers, shown, clip
+        )
         if self.boundary and not rendered.valid_pixels:
             raise self.boundary.missed()
         return rendered

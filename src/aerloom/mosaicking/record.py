@@ -39,9 +39,10 @@ class Mosaic:
     """A finished map. `record` is the content of the JSON file."""
 
     record: Record
-    path: Path
-    record_path: Path
-    report_path: Path
+    path: Path | str  # a text for an s3:// address
+    record_path: Path | str
+    report_path: Path | str
+    reused: dict[str, int]  # how many pieces of each stage an earlier run had done
 
     def summary(self) -> str:
         counts, raster = self.record["counts"], self.record["map"]
@@ -56,6 +57,7 @@ class Mosaic:
             f"{counts['skipped']} skipped",
             f"Map: {self.path} ({size}) in {self.record['seconds']:.1f} s",
             *[f"Also: {', '.join(names)}"] * bool(names),
+            *[f"Resumed: {sum(self.reused.values())} pieces of work were an earlier run's"] * bool(self.reused),
             f"Report: {self.report_path}",
             *(f"Warning: {warning}" for warning in self.record["warnings"]),
             *(f"Warning: in {other['map']['name']}, {warning}" for other in self.record["other_maps"]

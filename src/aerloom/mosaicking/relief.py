@@ -12,10 +12,12 @@ from aerloom.arrays import Array
 from aerloom.geometry.cuts import touching
 from aerloom.geometry.relief import Relief
 from aerloom.geometry.sampling import blurred, nearest_known
-from aerloom.geometry.windows import Canvas, Window
+from aerloom.geometry.windows import Blocks, Canvas, Window, blocks_in
+from aerloom.kept import Kept
 from aerloom.mosaicking.carving import carved
 from aerloom.mosaicking.placement import Placement
-from aerloom.mosaicking.stereo import Eye, choose_pairs, measure_pair
+from aerloom.mosaicking.shots import Shot
+from aerloom.mosaicking.stereo import Eye, choose_pairs, measure_pair, pictures_of
 from aerloom.runtime.workers import Workers
 
 SMALLEST_SIDE_PX, LARGEST_SIDE_PX = 400, 720
@@ -28,11 +30,13 @@ FILLED_CELLS, LEAST_KNOWN_SHARE = 12, 0.12
 AGREEING_CELLS = 3.0
 ROUGHNESS_CELLS = 2.0  # differences of height up to this are smoothed as noise
 
+_Sight = tuple[Placement, Kept[tuple[Array, Array]]]  # what makes an `Eye`
+
 
 @dataclass(frozen=True)
 class _Patch:
     window: Window
-    rises: Array  # float16 cells above the ground; NaN where unknown
+    rises: Kept[Array]  # float16 cells above the ground; NaN where unknown
 
 
 def with_relief(placements: list[Placement], tie_points: Array, workers: Workers) -> list[Placement]:
@@ -42,38 +46,53 @@ def with_relief(placements: list[Placement], tie_points: Array, workers: Workers
     )
     side_px = int(min(np.clip(photo_side / 2.2, SMALLEST_SIDE_PX, LARGEST_SIDE_PX), photo_side))
     cell_m = CELL_PX * float(np.median([placement.footprint_m for placement in placements])) / side_px
-    eyes = workers.map("Reading for the surface", partial(Eye.of, side_px=side_px), placements)
-    ties = KDTree(tie_points[:, :2])
+    pictures = workers.share("Reading for the surface", partial(_picture, side_px), [at.shot for at in placements])
+    sights, ties = list(zip(placements, pictures, strict=True)), KDTree(tie_points[:, :2])
 
-    def measure(pair: tuple[int, int]) -> _Patch | None:
-        left, right = (eyes[number] for number in pair)
-        middle = (left.placement.outline.mean(axis=0) + right.placement.outline.mean(axis=0)) / 2
-        near = tie_points[ties.query_ball_point(middle, 0.6 * left.placement.footprint_m), 2]
-        return _patch(measure_pair(left, right, _search_range(left.placement, near)), left.placement, cell_m)
+    def pair_job(pair: tuple[int, int]) -> tuple[list[_Sight], tuple[float, float]]:
+        left, right = (placements[number] for number in pair)
+        middle = (left.outline.mean(axis=0) + right.outline.mean(axis=0)) / 2
+        near = tie_points[ties.query_ball_point(middle, 0.6 * left.footprint_m), 2]
+        return [sights[number] for number in pair], _search_range(left, near)
 
+    pairs = list(workers.stream(pair_job, sorted(choose_pairs(placements))))
     patches_at: dict[tuple[int, int], list[_Patch]] = defaultdict(list)
-    for patch in filter(None, workers.map("Matching densely", measure, sorted(choose_pairs(placements)))):
+    for patch in filter(None, workers.share("Matching densely", partial(_measured, cell_m), pairs)):
         for block in patch.window.in_blocks(Canvas.BLOCK).cells():
             patches_at[block].append(patch)
-    fused, rises = Canvas(np.nan, np.float32), Canvas(0, np.float32)
     windows = [Window.of_block(*block, Canvas.BLOCK) for block in patches_at]
     jobs = list(zip(windows, patches_at.values(), strict=True))
-    for window, values in zip(windows, workers.map("Fusing heights", lambda job: _fused(*job), jobs), strict=True):
-        fused.put(window, values)
+    fused = dict(zip(patches_at, workers.share("Fusing heights", _fused, jobs), strict=True))
     middles = KDTree([placement.outline.mean(axis=0) for placement in placements])
 
-    def finish(window: Window) -> Array:
-        around = window.grown(CONTEXT_CELLS)
-        near = middles.query(
-            window.corners.mean(axis=0) * [cell_m, -cell_m], range(1, min(CARVING_PHOTOS, len(eyes)) + 1)
-        )[1]
-        return carved(_tidied(fused[around]), around, cell_m, [eyes[number] for number in near])[
-            window.within(around)
-        ]
+    def block_job(window: Window) -> tuple[Window, Blocks, list[_Sight]]:
+        ranks = range(1, min(CARVING_PHOTOS, len(sights)) + 1)
+        near = middles.query(window.corners.mean(axis=0) * [cell_m, -cell_m], ranks)[1]
+        return window, blocks_in(fused, window.grown(CONTEXT_CELLS)), [sights[number] for number in near]
 
-    for window, values in zip(windows, workers.map("Straightening walls", finish, windows), strict=True):
-        rises.put(window, values * cell_m)
-    return [replace(placement, relief=Relief(cell_m, rises)) for placement in placements]
+    rises = workers.share("Straightening walls", partial(_finished, cell_m), list(map(block_job, windows)))
+    relief = Relief(cell_m, workers.shelve(dict(zip(patches_at, rises, strict=True))))
+    return [replace(placement, relief=relief) for placement in placements]
+
+
+def _picture(side_px: int, shot: Shot) -> Kept[tuple[Array, Array]]:
+    return Kept(pictures_of(shot, side_px))
+
+
+def _eyes(sights: list[_Sight]) -> list[Eye]:
+    return [Eye(placement, *pictures.get()) for placement, pictures in sights]
+
+
+def _measured(cell_m: float, job: tuple[list[_Sight], tuple[float, float]]) -> _Patch | None:
+    left, right = _eyes(job[0])
+    return _patch(measure_pair(left, right, job[1]), left.placement, cell_m)
+
+
+def _finished(cell_m: float, job: tuple[Window, Blocks, list[_Sight]]) -> Kept[Array]:
+    window, fused, sights = job
+    around = window.grown(CONTEXT_CELLS)
+    rises = carved(_tidied(Canvas(np.nan, np.float32, kept=fused)[around]), around, cell_m, _eyes(sights))
+    return Kept((rises[window.within(around)] * cell_m).astype(np.float32))
 
 
 def _search_range(placement: Placement, tie_heights: Array) -> tuple[float, float]:
@@ -96,15 +115,16 @@ def _patch(points: Array, placement: Placement, cell_m: float) -> _Patch | None:
         np.arange(window.top, window.bottom)[:, None] * cell_m,
     )
     rises = (tops - placement.surface.at(east, -south)) / cell_m
-    return _Patch(window, np.where(tops > -np.inf, rises, np.nan).astype(np.float16))
+    return _Patch(window, Kept(np.where(tops > -np.inf, rises, np.nan).astype(np.float16)))
 
 
-def _fused(window: Window, patches: list[_Patch]) -> Array:
+def _fused(job: tuple[Window, list[_Patch]]) -> Kept[Array]:
     """Take the highest value that pairs agree on, since nothing is seen through a roof."""
+    window, patches = job
     stack = np.full((len(patches), *window.shape), np.nan, np.float32)
     for layer, patch in zip(stack, patches, strict=True):
         shared = window & patch.window
-        layer[shared.within(window)] = patch.rises[shared.within(patch.window)]
+        layer[shared.within(window)] = patch.rises.get()[shared.within(patch.window)]
     stack.sort(axis=0)
     stack = stack[: max(np.isfinite(stack).any(axis=(1, 2)).sum(), 1)]
     support = np.array([(np.abs(stack - layer) < AGREEING_CELLS).sum(axis=0, dtype=np.uint8) for layer in stack])
@@ -116,7 +136,7 @@ def _fused(window: Window, patches: list[_Patch]) -> Array:
     # Where other pairs could have confirmed a lone value and did not, it is believed only on the ground.
     is_doubted = (most < 2) & touching(most >= 2, FILLED_CELLS) & (np.abs(rises) > AGREEING_CELLS)
     is_doubted |= (most < 3) & (rises < -2 * AGREEING_CELLS)  # the ground was fitted to the lowest tie points
-    return np.where(is_doubted, np.nan, rises)
+    return Kept(np.where(is_doubted, np.nan, rises).astype(np.float32))
 
 
 def _tidied(rises: Array) -> Array:

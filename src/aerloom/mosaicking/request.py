@@ -26,8 +26,9 @@ from aerloom.mosaicking.networks import Networks
 from aerloom.mosaicking.references import References, read_references
 from aerloom.mosaicking.reflectance import Reflectances, calibrated, read_panel
 from aerloom.mosaicking.semantics import ROLES
+from aerloom.runtime.cluster import Scheduler
 from aerloom.runtime.names import one_of
-from aerloom.runtime.outputs import report_paths, require_no_input, require_writable
+from aerloom.runtime.outputs import report_paths
 
 if TYPE_CHECKING:
     from aerloom.mosaicking.basemap import Basemap
@@ -76,6 +77,9 @@ class Options:
     ignore: Words = ()
     protect: Words = ()
     keep: Words = ()
+    work: PathLike | None = None
+    keep_work: bool = False
+    scheduler: Scheduler = None
 
     @cached_property
     def networks(self) -> Networks:
@@ -109,6 +113,7 @@ class Request:
     vectors: list[Path]
     methods: Methods
     may_fall_back: bool  # on a warp, whose map is in pixels
+    inputs: list[Path]
 
     def outputs(self, maps: Iterable[MapRequest]) -> list[Path]:
         paths = [path for wanted in maps for path in (*wanted.paths, *wanted.indices)]
@@ -119,7 +124,7 @@ class Request:
 
 def check_alone(output: Path, options: Options) -> None:
     """Refuse what is wrong whatever the photos are, before a video is read or a flight is flown."""
-    require_writable(_map_paths(output), options.overwrite)
+    map_paths(output)
     require_sensible_gsd(options.gsd, np.empty((0, 2)))
     _crs(options.crs, CONTAINERS.get(output.suffix.lower()), output)
     _one_of("surface", options.surface, SURFACES)
@@ -163,7 +168,7 @@ def settle(inputs: list[Path], output: Path, options: Options, footage: Footage)
         references,
         _open_basemap(basemap_path) if basemap_path else None,
         Boundary.read(boundary_path) if boundary_path else None,
-        _maps(batches, _map_paths(output), container, options),
+        _maps(batches, map_paths(output), container, options),
         options.gsd,
         _crs(options.crs, container, output),
         (_one_of("surface", options.surface, SURFACES) or ("dense" if dsm else "sparse")) == "dense",
@@ -171,15 +176,11 @@ def settle(inputs: list[Path], output: Path, options: Options, footage: Footage)
         [output.with_suffix(f".{layer}.geojson") for layer in VECTORS] if options.geojson else [],
         options.methods,
         options.warp is None and options.methods.warp == SURFACE and not _needing_cameras(output, options),
+        [*intake.names, *others, *filter(None, (photo.mask for photo in intake.photos))],
     )
     for batch in batches:
         request.methods.require_fit_for(batch.sensor)
     _require_place(request, output, options)
-    require_writable(request.outputs(request.maps), options.overwrite)
-    require_no_input(
-        request.outputs(request.maps),
-        [*intake.names, *others, *filter(None, (photo.mask for photo in intake.photos))],
-    )
     return request
 
 
@@ -187,7 +188,7 @@ def as_paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
 
 
-def _map_paths(output: Path) -> list[Path]:
+def map_paths(output: Path) -> list[Path]:
     return report_paths(output, "a map", (".tif", ".tiff", *CONTAINERS))
 
 

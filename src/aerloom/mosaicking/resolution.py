@@ -66,12 +66,15 @@ def choose_grid(
     return grid
 
 
-def require_room(output: Path, grid: MapGrid, codec: TileCodec, composition: Composition) -> None:
+def require_room(work: Path, drafts: Path, grid: MapGrid, codec: TileCodec, composition: Composition) -> None:
+    """The tiles are kept in the folder `work`, and then put in order in `drafts`."""
     seams = composition.seams
-    cells = sum(np.count_nonzero(seams.owners[region] == number) for number, region in enumerate(seams.regions))
+    cells = sum(np.count_nonzero(seams.owners[region] == number) for number, region in seams.regions.items())
     pixels = min(cells * (composition.lattice.cell_m / grid.step) ** 2, grid.width * grid.height)
-    # With overviews, and twice over while the tiles are put in order.
-    require_space(output, pixels * codec.least_bytes_per_pixel * 4 / 3 * 2, "make room, or use a larger --gsd")
+    size = pixels * codec.least_bytes_per_pixel * 4 / 3  # with the overviews
+    for folder in (work, drafts):
+        copies = 2 if work.stat().st_dev == drafts.stat().st_dev else 1
+        require_space(folder, "The map", copies * size, "make room, or use a larger --gsd")
 
 
 def node_spacing_px(grid: MapGrid, composition: Composition) -> int:

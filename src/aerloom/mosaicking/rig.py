@@ -64,18 +64,22 @@ class Alignment:
         return inside
 
 
+@dataclass(frozen=True)
 class Rigs:
-    """The usual alignment of each camera."""
+    usual: dict[str, list[Warp | None]]  # the alignment of each camera
 
-    def __init__(self, captures: list[Capture], workers: Workers) -> None:
-        self._usual = {
-            name: _fit_rig([capture for capture in captures if _camera_of(capture) == name], workers)
-            for name in dict.fromkeys(map(_camera_of, captures))
-        }
+    @classmethod
+    def fit(cls, captures: list[Capture], workers: Workers) -> "Rigs":
+        usual = {}
+        for name in dict.fromkeys(map(_camera_of, captures)):
+            own = [capture for capture in captures if _camera_of(capture) == name]
+            samples = [own[number] for number in dict.fromkeys(int(share * len(own)) for share in SAMPLED_AT)]
+            usual[name] = workers.keep("Aligning bands", _fit_rig, samples, workers)
+        return cls(usual)
 
     def align(self, capture: Capture, bands: Sequence[Array]) -> Alignment:
         """Where a band shows too little to measure, as over water, the usual alignment stands."""
-        usual, warps, residuals = self._usual[_camera_of(capture)], [], []
+        usual, warps, residuals = self.usual[_camera_of(capture)], [], []
         lead = _picture(bands[usual.index(None)])
         for band, warp in zip(bands, usual, strict=True):
             if warp and (ties := _measure(Pair(lead, _picture(band)), warp, MEASURED_SIDE_PX)):
@@ -89,8 +93,7 @@ def _camera_of(capture: Capture) -> str:
     return " ".join([capture.photo.camera, capture.photo.serial, *(str(file.width) for file in capture.files)])
 
 
-def _fit_rig(captures: list[Capture], workers: Workers) -> list[Warp | None]:
-    samples = [captures[number] for number in dict.fromkeys(int(share * len(captures)) for share in SAMPLED_AT)]
+def _fit_rig(samples: list[Capture], workers: Workers) -> list[Warp | None]:
     leads, example = [_picture_of(capture.photo) for capture in samples], samples[0]
 
     def fit(band: int) -> Warp | None:

@@ -1,6 +1,6 @@
 """What a segmenter's classes mean for a mosaic, and where they lie in a photo."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,7 +58,7 @@ class Semantics:
         return Regions(bits)
 
 
-def require_few_removed(regions: list[Regions]) -> None:
+def require_few_removed(regions: Iterable[Regions]) -> None:
     """Masks with black cars on white would otherwise remove all but the cars."""
     if (share := np.mean([own.of(REMOVE).mean() for own in regions])) > 0.5:
         raise InputError(

@@ -26,7 +26,10 @@ def crispness_of(grey: Array) -> Array:
 def blurs_of(crispness: list[Array], sightings: Sightings) -> Array:
     """Return how much less crisp than the usual each camera's photo is, as a logarithm."""
     count = len(crispness)
-    sightings = sightings.subset(sightings.points % (len(sightings.points) // (SAMPLES_PER_PHOTO * count) + 1) == 0)
+    step = len(sightings.points) // (SAMPLES_PER_PHOTO * count) + 1
+    rows = np.flatnonzero(sightings.points % step == 0)
+    sightings = Sightings(sightings.cameras[rows], sightings.points[rows] // step, sightings.seen[rows])
+    sightings = sightings.subset(np.ones(len(rows), bool))
     values = []
     for table, seen in zip(crispness, sightings.by_camera(sightings.seen, count), strict=True):
         values.append(sample(table, *(seen * max(table.shape) + (np.array(table.shape[::-1]) - 1) / 2).T))

@@ -16,6 +16,7 @@ from aerloom.formats.pixels import DAMAGED, cheapest_shrink, decode, decode_and_
 from aerloom.geometry.grey import to_grey
 from aerloom.geometry.lens import pixels_to_frame
 from aerloom.geometry.sampling import halved
+from aerloom.kept import Kept
 from aerloom.matching.keypoints import Finder, Keypoints
 from aerloom.mosaicking.captures import Capture
 from aerloom.mosaicking.clearance import Clearance, read_mask, small_shape
@@ -25,6 +26,7 @@ from aerloom.mosaicking.sharpness import crispness_of
 from aerloom.runtime.workers import Workers
 
 if TYPE_CHECKING:
+    from aerloom.mosaicking.methods import Methods
     from aerloom.mosaicking.rig import Alignment, Rigs
 
 SMALLEST_MATCHING_SIDE_PX = 720
@@ -34,20 +36,52 @@ KEYPOINTS_PER_FLIGHT, FEWEST_KEYPOINTS, MOST_KEYPOINTS = 60_000, 1600, 3200
 
 
 @dataclass(frozen=True)
-class Shot:
-    capture: Capture
-    side_px: int  # the long side at which it is matched; errors are judged in these pixels
-    keypoints: Keypoints
-    thumbnail: Array  # of a multispectral capture, one band that stands for all
+class Look:
+    """What the pixels gave, wherever their file lies."""
+
+    keypoints: Kept[Keypoints]
+    thumbnail: Kept[Array]  # of a multispectral capture, one band that stands for all
     crispness: Array
     has_spare_data: bool
     alignment: "Alignment | None"
-    clearance: Clearance | None  # None if all of the photo is usable
-    regions: Regions | None  # None without a segmenter
+    clearance: Kept[Clearance] | None  # None if all of the photo is usable
+    regions: Kept[Regions] | None  # None without a segmenter
+
+
+@dataclass(frozen=True)
+class Shot:
+    capture: Capture
+    side_px: int  # the long side at which it is matched; errors are judged in these pixels
+    look: Look
 
     @property
     def photo(self) -> Photo:
         return self.capture.photo
+
+    @property
+    def identity(self) -> object:
+        """A stored look stands for the capture that it was made from."""
+        return self.look.keypoints.place or (self.capture, self.side_px, self.look)
+
+    @property
+    def keypoints(self) -> Keypoints:
+        return self.look.keypoints.get()
+
+    @property
+    def thumbnail(self) -> Array:
+        return self.look.thumbnail.get()
+
+    @property
+    def alignment(self) -> "Alignment | None":
+        return self.look.alignment
+
+    @property
+    def clearance(self) -> Clearance | None:
+        return self.look.clearance.get() if self.look.clearance else None
+
+    @property
+    def regions(self) -> Regions | None:
+        return self.look.regions.get() if self.look.regions else None
 
     def read(self, shrink: int, rows: int) -> Array:
         """As `decode`, but the values that the map holds."""
@@ -71,7 +105,7 @@ class Shot:
 
 
 def look_at_photos(
-    captures: list[Capture], finder: Finder, semantics: Semantics | None, workers: Workers
+    captures: list[Capture], methods: "Methods", workers: Workers
 ) -> tuple[list[Shot], dict[Path, str]]:
     """Return the shots, and the reasons why other photos could not be decoded."""
     # One side for all, so that a photo that was saved at another size still has its neighbours' scale.
@@ -83,21 +117,29 @@ def look_at_photos(
     if len(captures[0].files) > 1:
         from aerloom.mosaicking.rig import Rigs  # registration takes a tenth of a second to import
 
-        rigs = Rigs(captures, workers)
-    look = partial(look_at, finder=finder, side_px=side_px, count=count, rigs=rigs, semantics=semantics)
-    results = workers.map("Finding keypoints", look, captures)
+        rigs = Rigs.fit(captures, workers)
+    workers.read_ahead(
+        [path for capture in captures for file in capture.files for path in (file.path, file.mask) if path]
+    )
+    look = partial(_look, methods.only("segment", "enhance", "features"), side_px, count, rigs)
+    results = list(zip(captures, workers.share("Finding keypoints", look, captures), strict=True))
     padding = Counter[str]()  # positive for the cameras that pad most of their files
-    for shot in results:
-        if isinstance(shot, Shot):
-            padding[shot.photo.camera] += 1 if shot.has_spare_data else -1
+    for capture, found in results:
+        if isinstance(found, Look):
+            padding[capture.photo.camera] += 1 if found.has_spare_data else -1
     shots = []
     reasons: dict[Path, str] = {}
-    for capture, shot in zip(captures, results, strict=True):
-        if isinstance(shot, Shot) and (not shot.has_spare_data or padding[shot.photo.camera] > 0):
-            shots.append(shot)
+    for capture, found in results:
+        if isinstance(found, Look) and (not found.has_spare_data or padding[capture.photo.camera] > 0):
+            shots.append(Shot(capture, side_px, found))
         else:
-            reasons |= {file.path: shot if isinstance(shot, str) else DAMAGED for file in capture.files}
+            reasons |= {file.path: found if isinstance(found, str) else DAMAGED for file in capture.files}
     return shots, reasons
+
+
+def _look(methods: "Methods", side_px: int, count: int, rigs: "Rigs | None", capture: Capture) -> Look | str:
+    shot = look_at(capture, methods.finder, side_px, count, rigs, semantics=methods.semantics)
+    return shot if isinstance(shot, str) else shot.look
 
 
 def more_keypoints(shot: Shot, finder: Finder, zooms: tuple[float, ...], count: int) -> Keypoints:
@@ -144,17 +186,16 @@ def look_at(
             return "the segmenter finds nothing in it that --keep names"
     grey, clearance = to_grey(pixels), None if usable is None else Clearance.of(usable)
     keypoints = _usable(finder.find(pixels, grey, [side_px], count), clearance, regions)
-    return Shot(
-        capture,
-        side_px,
-        keypoints,
-        _thumbnail(pixels, thumbnail_px),
+    look = Look(
+        Kept(keypoints),
+        Kept(_thumbnail(pixels, thumbnail_px)),
         crispness_of(grey),
         has_spare_data,
         alignment,
-        clearance,
-        regions,
+        Kept(clearance) if clearance else None,
+        Kept(regions) if regions else None,
     )
+    return Shot(capture, side_px, look)
 
 
 def matchable(points: Array, clearance: Clearance | None, regions: Regions | None) -> Array:

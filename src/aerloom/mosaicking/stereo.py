@@ -12,6 +12,7 @@ from aerloom.geometry.sampling import NodeLattice, resized, sample
 from aerloom.geometry.windows import Window
 from aerloom.mosaicking.neighbours import Pairs
 from aerloom.mosaicking.placement import Placement
+from aerloom.mosaicking.shots import Shot
 
 BEST_BASE, SHORTEST_BASE, LONGEST_BASE = 0.22, 0.05, 0.6  # in footprints
 CANDIDATES, PARTNERS = 24, 4
@@ -31,17 +32,6 @@ class Eye:
     placement: Placement
     grey: Array  # uint8
     colours: Array  # uint8 (rows, columns, bands); the grey again for other than 8-bit photos
-
-    @classmethod
-    def of(cls, placement: Placement, side_px: int) -> "Eye":
-        photo = placement.shot.photo
-        zoom = side_px / max(photo.width, photo.height)
-        shape = round(photo.height * zoom), round(photo.width * zoom)
-        pixels = resized(placement.shot.near_size(side_px), shape, cv2.INTER_AREA)
-        # The matcher compares slopes of brightness, so both photos need the same contrast.
-        grey = to_grey(pixels)
-        grey = ((grey - grey.mean()) * (CONTRAST / (grey.std() + 1e-3)) + 128).clip(0, 255).astype(np.uint8)
-        return cls(placement, grey, pixels if pixels.dtype == np.uint8 else grey[..., None])
 
     def colours_at(self, east: Array, north: Array, up: Array) -> tuple[Array, Array]:
         """Return the logarithms of what the photo shows at some points, and which of them lie in it."""
@@ -63,6 +53,18 @@ class Eye:
         x, y, margin = placement.in_frame(*np.moveaxis(placement.camera.position + rays, 2, 0))
         columns, rows = placement.camera.lens.to_pixels(x, y, self.grey.shape)
         return sample(self.grey, lattice.at_pixels(columns), lattice.at_pixels(rows)), lattice.at_pixels(margin) > 0
+
+
+def pictures_of(shot: Shot, side_px: int) -> tuple[Array, Array]:
+    """Return those of an `Eye`."""
+    photo = shot.photo
+    zoom = side_px / max(photo.width, photo.height)
+    shape = round(photo.height * zoom), round(photo.width * zoom)
+    pixels = resized(shot.near_size(side_px), shape, cv2.INTER_AREA)
+    # The matcher compares slopes of brightness, so both photos need the same contrast.
+    grey = to_grey(pixels)
+    grey = ((grey - grey.mean()) * (CONTRAST / (grey.std() + 1e-3)) + 128).clip(0, 255).astype(np.uint8)
+    return grey, pixels if pixels.dtype == np.uint8 else grey[..., None]
 
 
 def choose_pairs(placements: list[Placement]) -> Pairs:

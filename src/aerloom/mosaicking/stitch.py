@@ -80,7 +80,7 @@ def _warped(linked: Linked, photos: Array, ties: Matches, warp: str, workers: Wo
         replace(ties, cameras=np.searchsorted(photos, ties.cameras)),
     )
     warps = WARPS[warp](Block(shots, ties, _rough(linked)[photos], workers))
-    blurs = blurs_of([shot.crispness for shot in shots], ties.chained(np.ones(len(ties.keys), bool)))
+    blurs = blurs_of([shot.look.crispness for shot in shots], ties.chained(np.ones(len(ties.keys), bool)))
     return list(map(Warped, photos.tolist(), shots, warps, blurs.tolist()))
 
 

@@ -28,7 +28,7 @@ def camera_facts(survey: Survey, frame: LocalFrame | None, height_offset: float)
     """Return those of each placement."""
     positions = np.array([placement.camera.position[:2] for placement in survey.placements])
     degrees = frame.to_degrees(positions).round(8).tolist() if frame else []
-    tie_points = dict(zip(survey.poses.photos, np.bincount(survey.poses.sightings.cameras).tolist(), strict=False))
+    tie_points = dict(zip(survey.poses.photos, survey.poses.counts.tolist(), strict=True))
     every = []
     for number, placement in enumerate(survey.placements):
         camera = placement.camera
@@ -57,10 +57,10 @@ def camera_facts(survey: Survey, frame: LocalFrame | None, height_offset: float)
 
 def _accuracy(survey: Survey) -> Record:
     matched, poses, telemetry = survey.ground.placements, survey.poses, survey.telemetry
-    sides = np.zeros(len(telemetry.positions))
+    sides = np.zeros(len(telemetry.positions), np.float32)
     indexes = [placement.index for placement in matched]
     sides[indexes] = [max(placement.shot.photo.width, placement.shot.photo.height) for placement in matched]
-    sides = sides[poses.photos[poses.sightings.cameras]]
+    sides = sides[poses.photos].repeat(poses.counts)
     positions = np.array([placement.camera.position for placement in matched])
     rises = positions[:, 2] - telemetry.altitudes[indexes]
     for flight in np.unique(telemetry.flights[indexes][np.isfinite(rises)]):

@@ -1,7 +1,6 @@
 """The matches that can be believed without a camera, and those of them that are held out to check a fit."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -23,8 +22,9 @@ HELD_OUT_SHARE = 0.2
 
 def coherent(link: Link) -> Array:
     """Say which matches miss the homography about as several of their neighbours do, as a roof's or a hill's will."""
-    first, second = link.points[:, 0], link.points[:, 1]
-    plane = cv2.findHomography(first[link.on_ground], second[link.on_ground])[0]
+    own = link.pairings.get()
+    first, second = own.points[:, 0], own.points[:, 1]
+    plane = cv2.findHomography(first[own.on_ground], second[own.on_ground])[0]
     misses = (second - transformed(plane, first)) @ [1, 1j]
     neighbours = KDTree(first).query(first, min(NEIGHBOURS + 1, len(first)))[1][:, 1:]
     agrees = (abs(misses[neighbours] - misses[:, None]) < TOLERANCE).sum(axis=1) >= AGREEING
@@ -66,8 +66,8 @@ def without(held: Matches, links: list[Link], count: int) -> list[Link]:
         return links
     kept = untouched_by(held, Matches.among(np.arange(count), links))
     return [
-        replace(link, keys=link.keys[own], points=link.points[own], on_ground=link.on_ground[own])
-        for link, own in zip(links, np.split(kept, np.cumsum([len(link.keys) for link in links])), strict=False)
+        link.subset(own)
+        for link, own in zip(links, np.split(kept, np.cumsum([link.count for link in links])), strict=False)
     ]
 
 

@@ -1,18 +1,19 @@
 """Chains the matches into tie points, and finds where they lie."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.geometry.bundle import Sightings
+from aerloom.geometry.bundle import Bundle, Sightings, errors_of
 from aerloom.geometry.camera import Camera
 from aerloom.geometry.graphs import components, ranks_within, summing
 from aerloom.mosaicking.links import Link, edges_of
 
 CELLS_ACROSS = 8
 MOST_KEYS = 2**32
+LEAST_RAY_SPREAD = np.radians(0.5)
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,9 @@ class Matches:
     def among(cls, photos: Array, links: list[Link]) -> "Matches":
         """Gather the links between the sorted `photos`, which become cameras 0, 1 and so on."""
         links = list(compress(links, np.isin(edges_of(links)[:, 0], photos)))
-        cameras = np.searchsorted(photos, edges_of(links)).repeat([len(link.keys) for link in links], 0)
-        columns = zip(*((link.keys, link.points, link.on_ground) for link in links), strict=True)
+        cameras = np.searchsorted(photos, edges_of(links)).repeat([link.count for link in links], 0)
+        pairings = (link.pairings.get() for link in links)
+        columns = zip(*((own.keys, own.points, own.on_ground) for own in pairings), strict=True)
         return cls(cameras, *map(np.concatenate, columns))
 
     def subset(self, kept: Array) -> "Matches":
@@ -109,3 +111,12 @@ def triangulate(cameras: list[Camera], sightings: Sightings) -> tuple[Array, Arr
     places = np.linalg.solve(np.eye(3) * (counts[:, None, None] + 1e-12) - along, targets[..., None])[..., 0]
     mean_direction = per_point @ directions / counts[:, None]
     return places, np.sqrt(np.maximum(1 - (mean_direction**2).sum(axis=1), 0))
+
+
+def triangulated(bundle: Bundle, sightings: Sightings, tolerance: float) -> tuple[Bundle, Sightings, Array]:
+    """Return the bundle with new points, the sightings that fit them, and the spreads of their rays."""
+    places, spreads = triangulate(bundle.cameras, sightings)
+    fits = errors_of(replace(bundle, points=places), sightings) < tolerance
+    sightings = sightings.subset(fits & (spreads > LEAST_RAY_SPREAD)[sightings.points])
+    places, spreads = triangulate(bundle.cameras, sightings)
+    return replace(bundle, points=places), sightings, spreads

@@ -1,5 +1,8 @@
 """Photos that matching did not place: why not, and where their GPS puts them if that can be relied on."""
 
+from bisect import bisect
+from collections import defaultdict
+
 import numpy as np
 
 from aerloom.geometry.camera import Camera
@@ -10,6 +13,7 @@ from aerloom.mosaicking.telemetry import Telemetry
 from aerloom.mosaicking.verdict import MOST_TILT_DEG, TOO_LOW, Verdict, too_oblique
 
 NO_MATCH = "matches no other photo"
+NEAREST = 5
 AGREEMENT_DEG = 15
 STRAIGHT_DEG = 25
 FARTHEST_WITNESS = 5  # footprints; the ground's height is taken from there
@@ -22,13 +26,26 @@ def place_unmatched(
     """Return the photos that can be placed from their GPS, and a reason for every photo that is not matched."""
     placements, reasons = [], dict(verdict.unusable)
     in_turn = sorted(matched, key=lambda placement: telemetry.turns[placement.index])
+    flights: dict[int, list[Placement]] = defaultdict(list)
+    for placement in in_turn:
+        flights[telemetry.flights[placement.index]].append(placement)
+    has_fix, tilts = telemetry.has_fix, tilt_deg(telemetry.attitudes)
+    located = {flight: [at for at in own if has_fix[at.index]] for flight, own in flights.items()}
+    # Some firmware writes a level camera into every photo; then the tag says nothing about a single one.
+    is_telling = {
+        flight: np.mean(tilts[[at.index for at in flights.get(flight, in_turn)]] > MOST_TILT_DEG) < 0.5
+        for flight in np.unique(telemetry.flights)
+    }
     last_rank = max(placement.rank for placement in matched) + 1
     for index in sorted(set(range(len(shots))) - {placement.index for placement in matched} - set(reasons)):
         cause = verdict.unplaced.get(index, NO_MATCH)
-        flight = [other for other in in_turn if telemetry.flights[other.index] == telemetry.flights[index]]
-        if obstacle := _ruled_out(index, telemetry, flight or in_turn, cause):
+        flight = telemetry.flights[index]
+        tilt = tilts[index] if is_telling[flight] else 0
+        if obstacle := _ruled_out(
+            index, telemetry, _around(index, telemetry, flights.get(flight, in_turn)), tilt, cause
+        ):
             reasons[index] = obstacle
-        elif found := _confirmed_camera(index, telemetry, flight):
+        elif found := _confirmed_camera(index, telemetry, _around(index, telemetry, located.get(flight, []))):
             camera, witness = found
             same_shape = abs(shots[index].photo.lens.half_height - camera.lens.half_height) < 0.01
             lens = camera.lens if same_shape else shots[index].photo.lens
@@ -40,14 +57,18 @@ def place_unmatched(
     return placements, reasons
 
 
-def _ruled_out(index: int, telemetry: Telemetry, others: list[Placement], cause: str) -> str | None:
+def _around(index: int, telemetry: Telemetry, in_turn: list[Placement]) -> list[Placement]:
+    """Return those that were taken just before and after a photo."""
+    middle = bisect(in_turn, telemetry.turns[index], key=lambda other: telemetry.turns[other.index])
+    return in_turn[max(middle - NEAREST, 0) : middle + NEAREST]
+
+
+def _ruled_out(index: int, telemetry: Telemetry, others: list[Placement], tilt: float, cause: str) -> str | None:
     if telemetry.far_m[index]:
         return f"its GPS position is {telemetry.far_m[index] / 1000:,.0f} km from the flight; map that place separately"
-    tilts = tilt_deg(telemetry.attitudes[[index, *(other.index for other in others)]])
-    # Some firmware writes a level camera into every photo; then the tag says nothing about this one.
-    if tilts[0] > MOST_TILT_DEG and np.mean(tilts[1:] > MOST_TILT_DEG) < 0.5:
-        return too_oblique(tilts[0])
-    nearest = sorted(others, key=lambda other: abs(telemetry.turns[other.index] - telemetry.turns[index]))[:5]
+    if tilt > MOST_TILT_DEG:
+        return too_oblique(tilt)
+    nearest = sorted(others, key=lambda other: abs(telemetry.turns[other.index] - telemetry.turns[index]))[:NEAREST]
     climb = np.median([_climb_m(telemetry, other.index, index) / other.height_m for other in nearest])
     if climb < -0.5:
         return TOO_LOW
@@ -61,13 +82,14 @@ def _climb_m(telemetry: Telemetry, start: int, end: int) -> float:
     return next((float(climb) for climb in climbs if np.isfinite(climb)), 0.0)
 
 
-def _confirmed_camera(index: int, telemetry: Telemetry, flight: list[Placement]) -> tuple[Camera, Placement] | None:
+def _confirmed_camera(
+    index: int, telemetry: Telemetry, located: list[Placement]
+) -> tuple[Camera, Placement] | None:
     """The two matched photos before this one, or the two after, vouch for it if it continues their strip.
 
     Its heading tag, corrected by their tags' error, must then be their heading. Without tags both sides must
     vouch, and agree.
     """
-    located = [other for other in flight if telemetry.has_fix[other.index]]
     before = sum(telemetry.turns[other.index] < telemetry.turns[index] for other in located)
     sides = [
         side

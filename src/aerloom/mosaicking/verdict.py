@@ -1,6 +1,7 @@
 """Decides which of the adjusted photos, and which of their groups, can be trusted."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -93,7 +94,7 @@ def judge(poses: Poses, telemetry: Telemetry, layout: Layout) -> Verdict:
     groups, scale_sigmas, faults = [], [], []
     for label in np.unique(labels[sound]):
         members = np.flatnonzero(sound & (labels == label))
-        if np.median(poses.errors[np.isin(poses.sightings.cameras, members)]) > WORST_ERROR:
+        if np.median(poses.errors[poses.rows_of(members)]) > WORST_ERROR:
             scale_sigma, fault = np.inf, NO_MODEL
         elif poses.hold and (held := _held_scale_sigma(poses.hold, members)) is not None:
             scale_sigma, fault = held, None
@@ -139,10 +140,9 @@ def _scans_a_wall(poses: Poses, telemetry: Telemetry) -> bool:
 
 
 def _judge_photos(poses: Poses) -> tuple[dict[int, str], dict[int, str]]:
-    sightings = poses.sightings
-    counts = np.bincount(sightings.cameras, minlength=len(poses.cameras))
-    below = sightings.by_camera(poses.points[sightings.points, 2], len(counts))
-    grounds = [np.median(heights) if len(heights) else np.nan for heights in below]
+    sightings, counts = poses.sightings, poses.counts
+    below = sightings.by_camera(sightings.points, len(counts))
+    grounds = [np.median(poses.points[own, 2]) if len(own) else np.nan for own in below]
     heights = np.array([camera.position[2] for camera in poses.cameras]) - grounds
     lowest = max(LOWEST_SHARE * np.median(heights[counts > 0]), 0)
     unusable, unplaced = {}, {}
@@ -168,10 +168,13 @@ def _require_sure_tilt(poses: Poses, telemetry: Telemetry, sound: Array) -> None
 
 
 def _groups(poses: Poses, sound: Array) -> Array:
-    sightings = poses.sightings.subset(sound[poses.sightings.cameras])
-    order = np.argsort(sightings.points, kind="stable")
-    cameras, same_point = sightings.cameras[order], np.diff(sightings.points[order]) == 0
-    return components(np.column_stack([cameras[:-1], cameras[1:]])[same_point], len(sound))
+    """Each sound camera is joined to the last before it that saw one of its points."""
+    last, edges = np.full(len(poses.points), -1), [np.empty((0, 2), int)]
+    for camera, seen in compress(enumerate(poses.sightings.by_camera(poses.sightings.points, len(sound))), sound):
+        others = np.unique(last[seen])
+        edges.append(np.column_stack([others, np.full(len(others), camera)])[others >= 0])
+        last[seen] = camera
+    return components(np.concatenate(edges), len(sound))
 
 
 def _held_scale_sigma(hold: Hold, members: Array) -> float | None:

@@ -14,12 +14,14 @@ from aerloom.geometry.cuts import touching
 from aerloom.geometry.relief import hidden_depths
 from aerloom.geometry.sampling import NodeLattice, sample
 from aerloom.geometry.windows import Window
+from aerloom.kept import Kept
 from aerloom.mosaicking.levels import Levels
 from aerloom.mosaicking.placement import Placed
 from aerloom.mosaicking.semantics import PROTECT, REMOVE, SURROUNDINGS
 from aerloom.runtime.workers import Workers
 
 CELLS_PER_FOOTPRINT = 192
+SAMPLED_PHOTOS = 50
 OVERHANG_CELLS = 2  # a view reaches past its photo's edge, so that the map can end exactly at that edge
 UNSEEN = np.inf
 # Costs are in tangents of the viewing angle. These two outweigh any angle.
@@ -44,7 +46,6 @@ class Lattice:
 
 @dataclass(frozen=True)
 class View:
-    placement: Placed
     eye_cells: Array  # the column and row below the camera
     window: Window
     pixels: Array  # (rows, columns, bands), of the photo's type
@@ -63,15 +64,29 @@ class View:
         return self.cost < EDGE_COST if self.hidden is None else (self.cost < EDGE_COST) & ~self.hidden
 
 
-def project_views(placements: Sequence[Placed], sensor: str, workers: Workers) -> tuple[Lattice, list[View]]:
+@dataclass(frozen=True)
+class Projection:
+    """All photos' views."""
+
+    lattice: Lattice
+    levels: Levels
+    placements: Sequence[Placed]
+    windows: list[Window]
+    views: list[Kept[View]]
+
+
+def project_views(placements: Sequence[Placed], sensor: str, workers: Workers) -> Projection:
     lattice = Lattice(float(np.median([placement.footprint_m for placement in placements])) / CELLS_PER_FOOTPRINT)
     usual_gsd_m = float(np.median([placement.gsd_m for placement in placements]))
-    levels = Levels.suiting(sensor, [placement.shot.thumbnail for placement in placements])
+    levels = Levels.suiting(
+        sensor, (at.shot.thumbnail for at in placements[:: len(placements) // SAMPLED_PHOTOS + 1])
+    )
     project = partial(_project, lattice=lattice, usual_gsd_m=usual_gsd_m, levels=levels)
-    return lattice, workers.map("Projecting", project, placements)
+    windows, views = zip(*workers.share("Projecting", project, placements), strict=True)
+    return Projection(lattice, levels, placements, list(windows), list(views))
 
 
-def _project(placement: Placed, lattice: Lattice, usual_gsd_m: float, levels: Levels) -> View:
+def _project(placement: Placed, lattice: Lattice, usual_gsd_m: float, levels: Levels) -> tuple[Window, Kept[View]]:
     window = Window.around(lattice.to_cells(placement.outline)).grown(OVERHANG_CELLS + 2)
     # A surface without relief is no finer than every other cell.
     nodes = NodeLattice(window, 1 if placement.relief else 2)
@@ -101,4 +116,4 @@ def _project(placement: Placed, lattice: Lattice, usual_gsd_m: float, levels: Le
         hidden = around if hidden is None else hidden | around
     cost[margin_cells < -OVERHANG_CELLS] = UNSEEN
     pixels = sample(placement.shot.thumbnail, columns, rows)
-    return View(placement, eye_cells, window, pixels, cost, levels, hidden, protected, removed)
+    return window, Kept(View(eye_cells, window, pixels, cost, levels, hidden, protected, removed))

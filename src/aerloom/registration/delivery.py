@@ -7,7 +7,6 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
-from aerloom.formats.cog import cog_file
 from aerloom.formats.georeference import Georeference
 from aerloom.formats.rasters import Raster, RasterLike, open_raster, small_cache
 from aerloom.formats.tiff import descriptive_tags
@@ -21,7 +20,7 @@ from aerloom.registration.result import Registration
 from aerloom.registration.tie_files import write_geojson, write_qgis_points
 from aerloom.registration.warp import Warp
 from aerloom.rendering.raster_layer import reader_of, warped_layers
-from aerloom.rendering.renderer import render
+from aerloom.rendering.renderer import Target, render
 from aerloom.reporting.records import write_record
 from aerloom.runtime.limits import MAX_RASTER_PIXELS
 from aerloom.runtime.outputs import report_paths, require_no_input, require_writable, written_together
@@ -115,5 +114,5 @@ def _resample(path: Path, raster: Raster, registration: Registration, onward: Wa
         codec = TileCodec.choose(delivery.compress, len(raster.bands), raster.dtype, raster.nodata, nearest)
         tags = descriptive_tags(grid.profile, raster)
         layers = warped_layers(area, to_raster, raster.window, reader_of(raster, nearest), len(raster.bands))
-    with cog_file(path, whole.shape, tags, codec) as writer, local_workers(delivery.workers) as pool:
-        render(layers, writer, NODE_PX // 2 if warp.field else NODE_PX, pool)
+    with local_workers(delivery.workers) as pool:
+        render(layers, Target(path, whole.shape, tags, codec), NODE_PX // 2 if warp.field else NODE_PX, pool)

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.formats.cog import cog_file
 from aerloom.formats.georeference import Georeference
 from aerloom.formats.rasters import RasterLike, open_raster, small_cache
 from aerloom.formats.tiff import descriptive_tags
@@ -18,7 +17,7 @@ from aerloom.networks.running import Weights
 from aerloom.networks.translator import Translator
 from aerloom.registration.delivery import NODE_PX
 from aerloom.rendering.raster_layer import reader_of, warped_layers
-from aerloom.rendering.renderer import render
+from aerloom.rendering.renderer import Target, render
 from aerloom.runtime.names import one_of
 from aerloom.runtime.outputs import require_no_input, require_suffix, require_writable, written_together
 from aerloom.runtime.workers import Progress, Workers, local_workers
@@ -73,9 +72,6 @@ def _write(path: Path, view: Array, place: Georeference, workers: Workers) -> No
         path.write_bytes(cv2.imencode(path.suffix, view)[1].tobytes())
         return
     codec = TileCodec.choose("deflate", 1, "uint8", None, True)
-    with (
-        open_raster(np.ma.masked_equal(view, 0, copy=False)) as raster,
-        cog_file(path, view.shape, descriptive_tags(place.profile), codec) as writer,
-    ):
+    with open_raster(np.ma.masked_equal(view, 0, copy=False)) as raster:
         layers = warped_layers(raster.window, lambda points: points, raster.window, reader_of(raster, True), 1)
-        render(layers, writer, NODE_PX, workers)
+        render(layers, Target(path, view.shape, descriptive_tags(place.profile), codec), NODE_PX, workers)

@@ -30,16 +30,19 @@ class Piece:
     weights: Array | None = None  # to be averaged with that, which keeps a measurement exact
 
 
-def paint(layer: Layer, area: Window, node_px: int, codec: TileCodec) -> list[Piece]:
-    """Paint the part of a layer that lies in `area`, evaluating its warp every `node_px` pixels."""
+def paint(layer: Layer, area: Window, panel: Window, node_px: int, codec: TileCodec) -> list[Piece]:
+    """Paint the part of a layer that lies in `area`, evaluating its warp every `node_px` pixels.
+
+    Only the pieces in the `panel` are made, and they are the same for any panel.
+    """
     lattice = area.in_blocks(node_px).grown(1)
     columns, rows = np.arange(lattice.left, lattice.right), np.arange(lattice.top, lattice.bottom)
     nodes = layer.nodes((columns + 0.5) * node_px - 0.5, (rows + 0.5) * node_px - 0.5)
     shows = touching((nodes.margin > 0) & (True if nodes.weight is None else nodes.weight > FAINTEST_WEIGHT))
-    if not shows.any():
+    if not shows[(area & panel).in_blocks(node_px).within(lattice)].any():
         return []
     resampler, pieces = Resampler.prepare(layer, nodes, shows, node_px, codec), []
-    for block in area.in_blocks(BLOCK_PX).cells():
+    for block in (area & panel).in_blocks(BLOCK_PX).cells():
         cells = (Window.of_block(*block, BLOCK_PX) & area).in_blocks(node_px)
         if used := cells.where(shows[cells.within(lattice)]):
             pieces.append(_paint_block(resampler, nodes, lattice, used, node_px))

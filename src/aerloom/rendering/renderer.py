@@ -1,27 +1,38 @@
-"""Renders layers to a tiled raster with overviews, holding only the tiles that are still being painted.
+"""Renders layers to a Cloud-Optimized GeoTIFF, a square panel at a time, so that its size costs no memory."""
 
-The layers are painted in one sweep, each source being read once. A tile is compressed and forgotten as soon as
-the last layer that can touch it is done, and an overview's tile as soon as its four children are.
-"""
-
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from aerloom.arrays import Array
-from aerloom.formats.cog import TILE_PX, CogWriter
+from aerloom.formats.cog import TILE_PX, level_shapes, write_cog
+from aerloom.formats.tiff import Tags
+from aerloom.formats.tile_codecs import TileCodec
 from aerloom.geometry.windows import Window
 from aerloom.rendering.layers import Layer
-from aerloom.rendering.painting import Piece, paint
-from aerloom.rendering.tiles import Clip, Key, Tile, add_up, finish_tile
+from aerloom.rendering.sweep import Job, Style, paint_panel, shrink_panels
+from aerloom.rendering.tiles import Clip, Key, add_up
+from aerloom.runtime.store import Store
 from aerloom.runtime.workers import Workers
 
 LARGEST_AREA_PX = 12 * TILE_PX  # a layer with a longer side is painted in parts
 PREVIEW_SIDE_PX = 3600
+# A layer on a panel's edge is read twice, so panels are as large as memory and resuming allow.
+WIDEST_PANEL_LEVEL, MOST_PANEL_LAYERS = 6, 1000
 
-Delivery = tuple[Iterable[Key], list[Piece]]  # the tiles that were waiting for it, and what they get
+
+@dataclass(frozen=True)
+class Target:
+    path: Path
+    shape: tuple[int, int]
+    tags: Tags
+    codec: TileCodec
 
 
 @dataclass(frozen=True)
@@ -32,53 +43,42 @@ class Rendered:
 
 def render(
     layers: Sequence[Layer],
-    writer: CogWriter,
+    target: Target,
     node_px: int,
     workers: Workers,
     preview: Sequence[int] = (),
     clip: Clip | None = None,
 ) -> Rendered:
-    """Paint the layers into the writer. Warps are evaluated every `node_px` pixels, a power of two.
+    """Warps are evaluated every `node_px` pixels, a power of two. `preview` lists the bands of a small copy.
 
-    `preview` lists the bands of which a small copy is wanted.
+    If the workers have a store, the layers are shared work.
     """
-    jobs = _in_sweep_order(layers, Window(0, 0, *writer.shapes[0][::-1]))
-    painted = workers.stream(lambda job: paint(*job, node_px, writer.codec), jobs)
-    touched = [list(area.in_blocks(TILE_PX).cells()) for _, area in jobs]
-    deliveries: Iterable[Delivery] = zip(touched, workers.counted("Rendering", painted, len(jobs)), strict=True)
-    awaited = Counter(key for keys in touched for key in keys)
-
-    preview_level = next(level for level, shape in enumerate(writer.shapes) if max(shape) <= PREVIEW_SIDE_PX)
-    preview_pieces: list[Piece] = []
-    valid_counts: Counter[int] = Counter()
-
-    def write_level(level: int, complete: Iterable[tuple[Key, list[Piece]]]) -> Iterator[Delivery]:
-        def finish(job: tuple[Key, list[Piece]]) -> tuple[Key, Tile | None]:
-            shown = preview if level == preview_level else ()
-            return job[0], finish_tile(*job, writer.codec, None if level else clip, shown)
-
-        for key, tile in workers.stream(finish, complete, spare=16 if level == 0 else 2):
-            if tile:
-                preview_pieces.extend(filter(None, [tile.preview]))
-                writer.add(level, *key, tile.pixels, tile.mask)
-                valid_counts[level] += tile.valid_count
-            yield [_parent(key)], [tile.shrunk] if tile else []
-
-    for level in range(len(writer.shapes)):
-        deliveries = write_level(level, _complete_tiles(deliveries, awaited.copy()))
-        awaited = Counter(_parent(key) for key in awaited)
-    for _ in deliveries:
-        pass
-    if not preview_pieces:
-        return Rendered(valid_counts[0], None)
-    whole = Window(0, 0, *writer.shapes[preview_level][::-1])
-    padded = add_up(whole.in_blocks(TILE_PX).scaled(TILE_PX), preview_pieces)
-    return Rendered(
-        valid_counts[0], (padded.pixels[whole.within(padded.window)], padded.valid[whole.within(padded.window)])
-    )
+    shapes = level_shapes(target.shape)
+    preview_level = next(level for level, shape in enumerate(shapes) if max(shape) <= PREVIEW_SIDE_PX)
+    style = Style(target.codec, node_px, clip, tuple(preview), preview_level)
+    jobs = _in_sweep_order(layers, Window(0, 0, *target.shape[::-1]))
+    level, panels = _panels(jobs, min(len(shapes) - 1, WIDEST_PANEL_LEVEL), workers)
+    with ExitStack() as stack:
+        if store := workers.store:
+            parts = list(workers.share_large("Rendering", partial(paint_panel, style, level), panels))
+        else:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(dir=target.path.parent, prefix=".aerloom-"))
+            stack.callback((store := Store(Path(folder))).flush)
+            workers = replace(workers, store=store)
+            parts = [paint_panel(style, level, panel, workers) for panel in panels]
+        parts.append(workers.keep("Overviews", shrink_panels, style, range(level + 1, len(shapes)), parts, workers))
+        tiles = {place: tile for part in parts for place, tile in part.tiles.items()}
+        write_cog(target.path, target.shape, target.tags, target.codec, tiles)
+        pieces = [piece.get() for part in parts for piece in part.preview]
+    valid_pixels, whole = sum(part.valid_pixels for part in parts), Window(0, 0, *shapes[preview_level][::-1])
+    if not pieces:
+        return Rendered(valid_pixels, None)
+    padded = add_up(whole.in_blocks(TILE_PX).scaled(TILE_PX), pieces)
+    part = whole.within(padded.window)
+    return Rendered(valid_pixels, (padded.pixels[part], padded.valid[part]))
 
 
-def _in_sweep_order(layers: Sequence[Layer], whole: Window) -> list[tuple[Layer, Window]]:
+def _in_sweep_order(layers: Sequence[Layer], whole: Window) -> list[Job]:
     jobs = []
     for layer in layers:
         area = layer.window & whole
@@ -92,16 +92,15 @@ def _in_sweep_order(layers: Sequence[Layer], whole: Window) -> list[tuple[Layer,
     return sorted((job for job in jobs if job[1]), key=lambda job: job[1].corners[:, axis].mean())
 
 
-def _complete_tiles(deliveries: Iterable[Delivery], awaited: Counter[Key]) -> Iterator[tuple[Key, list[Piece]]]:
-    waiting: dict[Key, list[Piece]] = defaultdict(list)
-    for keys, pieces in deliveries:
-        for piece in pieces:
-            waiting[piece.window.left // TILE_PX, piece.window.top // TILE_PX].append(piece)
-        for key in keys:
-            awaited[key] -= 1
-            if not awaited[key]:
-                yield key, waiting.pop(key, [])
-
-
-def _parent(key: Key) -> Key:
-    return key[0] // 2, key[1] // 2
+def _panels(jobs: list[Job], level: int, workers: Workers) -> tuple[int, list[tuple[Key, list[Job]]]]:
+    """Return the level at which a panel is one tile, and the jobs of each. The raster is the same for any."""
+    most = min(MOST_PANEL_LAYERS, len(jobs) / workers.cluster.count) if workers.cluster else MOST_PANEL_LAYERS
+    usual_side = np.median([max(area.shape) for _, area in jobs] or [0])
+    while True:
+        panels = defaultdict(list)
+        for job in jobs:
+            for key in job[1].in_blocks(TILE_PX << level).cells():
+                panels[key].append(job)
+        if not level or max(map(len, panels.values()), default=0) <= most or TILE_PX << level < 4 * usual_side:
+            return level, sorted(panels.items(), key=lambda panel: panel[0])
+        level -= 1

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from aerloom.errors import InputError
+from aerloom.errors import InputError, ResourceError
+from aerloom.runtime.buckets import Buckets, address_of, is_remote
 
 
 def require_suffix(output: Path, kind: str, suffixes: Sequence[str]) -> None:
@@ -36,7 +37,12 @@ def require_writable(paths: Sequence[Path], overwrite: bool) -> None:
     """Find out before the work starts that its results could not be stored."""
     if len({path.absolute() for path in paths}) < len(paths):
         raise InputError(f"Two outputs have one name, {paths[-1]}.")
+    buckets = Buckets()
     for path in paths:
+        if is_remote(path):
+            if buckets.exists(path) and not overwrite:
+                raise InputError(f"{address_of(path)} exists already; add --overwrite to replace it.")
+            continue
         with explained(path):
             if not path.parent.is_dir():
                 raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
@@ -48,31 +54,57 @@ def require_writable(paths: Sequence[Path], overwrite: bool) -> None:
 
 
 def require_folder(folder: Path) -> None:
-    with explained(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+    if not is_remote(folder):
+        with explained(folder):
+            folder.mkdir(parents=True, exist_ok=True)
 
 
-def require_space(path: Path, needed_bytes: float, advice: str) -> None:
-    free_bytes = shutil.disk_usage(path.parent).free
+def require_space(folder: Path, what: str, needed_bytes: float, advice: str) -> None:
+    free_bytes = shutil.disk_usage(folder).free
     if needed_bytes > free_bytes:
-        raise InputError(
-            f"Writing {path} needs at least {needed_bytes / 1e9:,.1f} GB, and the disk has "
-            f"{free_bytes / 1e9:,.1f} GB free; {advice}."
+        raise ResourceError(
+            f"{what} needs at least {_size(needed_bytes)}, and the disk of {folder} has {_size(free_bytes)} free; "
+            f"{advice}."
         )
 
 
+def _size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
+
+
 @contextmanager
-def written_together(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """Yield a hidden stand-in for each path. They take their names only if the block succeeds, the first last."""
-    drafts = [path.with_name(f".aerloom-{secrets.token_hex(6)}.partial{path.suffix}") for path in paths]
+def written_together(paths: Sequence[Path], scratch: Path | None = None) -> Iterator[list[Path]]:
+    """Yield a stand-in for each path. They take their names only if the block succeeds, the first last.
+
+    They lie in `scratch` if they can be moved from there, and are otherwise hidden beside their paths.
+    """
+
+    def draft_of(path: Path) -> Path:
+        if is_remote(path):
+            folder = scratch or Path(tempfile.gettempdir())
+        else:
+            folder = scratch if scratch and scratch.stat().st_dev == path.parent.stat().st_dev else path.parent
+        return folder / f".aerloom-{secrets.token_hex(6)}.partial{path.suffix}"
+
+    drafts, buckets = list(map(draft_of, paths)), Buckets()
     try:
         with explained(paths[0]):
             yield drafts
             for draft, path in reversed(list(zip(drafts, paths, strict=True))):
-                draft.replace(path)
+                if is_remote(path):
+                    buckets.upload(draft, path)
+                else:
+                    draft.replace(path)
     finally:
         for draft in drafts:
             draft.unlink(missing_ok=True)
+
+
+def remove_output(path: Path) -> None:
+    if is_remote(path):
+        Buckets().remove(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -94,4 +126,6 @@ def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {(error.strerror or str(error)).lower()}.") from error
+        raise ResourceError(
+            f"Cannot write {address_of(path)}: {(error.strerror or str(error)).lower()}."
+        ) from error

@@ -44,4 +44,4 @@ def demo(
         Path(folder, "photos"), gps_noise=GPS_NOISE_M, workers=workers, overwrite=overwrite, progress=progress
     )
     result = mosaic(flight.photos, output, workers=workers, overwrite=overwrite, progress=progress)
-    return Demo(result, measure_against_truth(result.path, flight.truth))
+    return Demo(result, measure_against_truth(Path(result.path), flight.truth))

@@ -2,11 +2,11 @@
 
 from importlib.util import find_spec
 
-from aerloom.errors import InputError
+from aerloom.errors import missing_extra
 
 PACKAGES = ("torch", "onnx", "onnxscript", "safetensors", "huggingface_hub")
 
 
 def require_extra(purpose: str) -> None:
     if not all(map(find_spec, PACKAGES)):
-        raise InputError(f'{purpose} needs the extra train: pip install ".[train]".')
+        raise missing_extra(purpose, "train")

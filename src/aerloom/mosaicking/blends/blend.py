@@ -1,6 +1,6 @@
 """What a blend tells the renderer about a view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from aerloom.arrays import Array
@@ -12,6 +12,8 @@ from aerloom.mosaicking.views import View
 from aerloom.runtime.workers import Workers
 
 Cells = tuple[Array, Array]  # columns and rows of the lattice, with their fractions
+Views = Mapping[int, View]
+Tones = Mapping[int, Tone]
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Blend:
     mixes: bool = True  # otherwise the weight is 0 or 1, and is not interpolated
 
 
-Blender = Callable[[list[View], list[Tone], Seams, Workers], dict[int, Blend]]
+Blender = Callable[[Views, Tones, Seams, Workers], dict[int, Blend]]
 
 
 def at_cells(values: Array, window: Window, cells: Cells) -> Array:

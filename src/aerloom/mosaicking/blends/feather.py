@@ -1,17 +1,15 @@
 """Feathering: a photo's weight falls evenly with the distance across a seam, and towards its own edge."""
 
 from aerloom.geometry.cuts import depths, signed_depths
-from aerloom.mosaicking.blends.blend import Blend, Gain
+from aerloom.mosaicking.blends.blend import Blend, Gain, Tones, Views
 from aerloom.mosaicking.blends.shares import shared_out
-from aerloom.mosaicking.colours.tone import Tone
 from aerloom.mosaicking.seams.patchwork import Seams
-from aerloom.mosaicking.views import View
 from aerloom.runtime.workers import Workers
 
 REACH_CELLS = 10  # on each side of a seam
 
 
-def feather(views: list[View], tones: list[Tone], seams: Seams, workers: Workers) -> dict[int, Blend]:
+def feather(views: Views, tones: Tones, seams: Seams, workers: Workers) -> dict[int, Blend]:
     gains, weights = {}, {}
     for number in seams.shown:
         view = views[number]

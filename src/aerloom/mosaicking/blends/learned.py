@@ -5,12 +5,10 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.geometry.cuts import depths
 from aerloom.geometry.windows import Window
-from aerloom.mosaicking.blends.blend import Blend
+from aerloom.mosaicking.blends.blend import Blend, Tones, Views
 from aerloom.mosaicking.blends.multiband import band_gains
 from aerloom.mosaicking.blends.shares import shared_out
-from aerloom.mosaicking.colours.tone import Tone
 from aerloom.mosaicking.seams.patchwork import NOBODY, Seams
-from aerloom.mosaicking.views import View
 from aerloom.networks.overlaps import REACH_CELLS, overlap_planes
 from aerloom.networks.running import Weights, load_model
 from aerloom.runtime.workers import Workers
@@ -19,7 +17,7 @@ CONTEXT_CELLS = 8
 
 
 def compose_overlaps(
-    views: list[View], tones: list[Tone], seams: Seams, workers: Workers, weights: Weights = None
+    views: Views, tones: Tones, seams: Seams, workers: Workers, weights: Weights = None
 ) -> dict[int, Blend]:
     network, gains = load_model("stitch", weights).network, band_gains(views, tones, seams, workers)
 
@@ -40,11 +38,9 @@ def compose_overlaps(
     )
 
 
-def _neighbours_look(
-    views: list[View], tones: list[Tone], number: int, window: Window, owners: Array
-) -> tuple[Array, Array]:
+def _neighbours_look(views: Views, tones: Tones, number: int, window: Window, owners: Array) -> tuple[Array, Array]:
     """Return the look of the other view whose own cells are nearest, and where that one sees the ground."""
-    look, sees = np.zeros((*window.shape, views[0].pixels.shape[2]), np.float32), np.zeros(window.shape, bool)
+    look, sees = np.zeros((*window.shape, views[number].pixels.shape[2]), np.float32), np.zeros(window.shape, bool)
     nearest = np.full(window.shape, np.inf)
     for other in set(np.unique(owners).tolist()) - {number, NOBODY}:
         view = views[other]

@@ -4,6 +4,7 @@ The coarse bands of a multiband blend only change brightness and colour. Here th
 gain, so the picture itself comes from one photo except within a few pixels of a seam, and cannot ghost.
 """
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,11 +13,9 @@ from aerloom.arrays import Array
 from aerloom.geometry.robust import cauchy_weights
 from aerloom.geometry.sampling import local_mean
 from aerloom.geometry.windows import Canvas, Window
-from aerloom.mosaicking.blends.blend import Blend, Cells, Gain
-from aerloom.mosaicking.blends.claims import REACH_CELLS, claims_around
-from aerloom.mosaicking.colours.tone import Tone
+from aerloom.mosaicking.blends.blend import Blend, Cells, Gain, Tones, Views
+from aerloom.mosaicking.blends.claims import REACH_CELLS, Claims
 from aerloom.mosaicking.seams.patchwork import Seams
-from aerloom.mosaicking.views import View
 from aerloom.runtime.workers import Workers
 
 BANDS_CELLS = {"Blending widely": 16, "Blending closely": 4}
@@ -25,23 +24,22 @@ TONE_DIFFERENCE = 0.15
 GAIN_MARGIN_CELLS = 4
 
 
-def blend_bands(views: list[View], tones: list[Tone], seams: Seams, workers: Workers) -> dict[int, Blend]:
+def blend_bands(views: Views, tones: Tones, seams: Seams, workers: Workers) -> dict[int, Blend]:
     return {
-        number: Blend(gain, seams.regions[number].grown(REACH_CELLS), partial(_weight, seams, number))
+        number: Blend(gain, seams.regions[number].grown(REACH_CELLS), _Weight.around(seams, number))
         for number, gain in band_gains(views, tones, seams, workers).items()
     }
 
 
-def _weight(seams: Seams, number: int, cells: Cells) -> Array:
-    """The power narrows the seams to a few pixels."""
-    claims = {
-        owner: np.square(np.square(np.square(claim)))
-        for owner, claim in claims_around(seams, number, cells).items()
-    }
-    return claims[number] / (sum(claims.values()) + np.float32(1e-20))
+@dataclass(frozen=True)
+class _Weight(Claims):
+    def __call__(self, cells: Cells) -> Array:
+        """The power narrows the seams to a few pixels."""
+        claims = {owner: np.square(np.square(np.square(claim))) for owner, claim in self.at(cells).items()}
+        return claims[self.number] / (sum(claims.values()) + np.float32(1e-20))
 
 
-def band_gains(views: list[View], tones: list[Tone], seams: Seams, workers: Workers) -> dict[int, Gain]:
+def band_gains(views: Views, tones: Tones, seams: Seams, workers: Workers) -> dict[int, Gain]:
     shown = seams.shown
     windows = {
         number: seams.regions[number].grown(2 * max(BANDS_CELLS.values())) & views[number].window
@@ -67,7 +65,7 @@ def band_gains(views: list[View], tones: list[Tone], seams: Seams, workers: Work
         )
 
     for stage, sigma in BANDS_CELLS.items():
-        mosaic = Canvas(0, np.float32, views[0].pixels.shape[2])
+        mosaic = Canvas(0, np.float32, views[shown[0]].pixels.shape[2])
         for number in shown:
             region = seams.regions[number]
             mosaic.paint(region, toned(number, region), seams.owners[region] == number)

@@ -1,6 +1,6 @@
 """Turns weights that each view has for itself into shares that add up to 1."""
 
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,14 +13,24 @@ LEAST_OWN_WEIGHT = 0.02
 
 
 def shared_out(gains: dict[int, Gain], weights: dict[int, tuple[Window, Array]], seams: Seams) -> dict[int, Blend]:
-    totals, blends = Canvas(0, np.float32), {}
+    totals, padded = Canvas(0, np.float32), {}
     for number, (window, wanted) in weights.items():
         own = np.pad(np.maximum(wanted, np.float32(LEAST_OWN_WEIGHT) * (seams.owners[window] == number)), 1)
         reach = window.grown(1)
         totals.put(reach, totals[reach] + own)
-        blends[number] = Blend(gains[number], reach, partial(_share, own, reach, totals))
-    return blends
+        padded[number] = reach, own
+    return {
+        number: Blend(gains[number], reach, _Share(reach, own, totals[reach]))
+        for number, (reach, own) in padded.items()
+    }
 
 
-def _share(weights: Array, window: Window, totals: Canvas, cells: Cells) -> Array:
-    return at_cells(weights, window, cells) / (at_cells(totals[window], window, cells) + np.float32(1e-20))
+@dataclass(frozen=True)
+class _Share:
+    window: Window
+    weights: Array
+    totals: Array
+
+    def __call__(self, cells: Cells) -> Array:
+        own, every = (at_cells(values, self.window, cells) for values in (self.weights, self.totals))
+        return own / (every + np.float32(1e-20))

@@ -10,6 +10,7 @@ offset in its place, and a pattern that is fixed in the frame. There the ramp is
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,18 @@ from aerloom.arrays import Array
 from aerloom.geometry.graphs import rows_of
 from aerloom.geometry.sampling import blurred, sample
 from aerloom.geometry.windows import Window
-from aerloom.mosaicking.colours.tone import BLOCK_CELLS, Tone, block_means, shared_grounds, usable_blocks
+from aerloom.kept import Kept
+from aerloom.mosaicking.colours.tone import (
+    BLOCK_CELLS,
+    Tone,
+    block_means,
+    shared_grounds,
+    stride_for,
+    usable_blocks,
+)
 from aerloom.mosaicking.overlap_fit import Overlaps
-from aerloom.mosaicking.views import Lattice, View
+from aerloom.mosaicking.placement import Placed
+from aerloom.mosaicking.views import Lattice, Projection, View
 from aerloom.runtime.workers import Workers
 
 # The shading's terms: three radial ones, then four of the direction, of which the first two are the direction.
@@ -51,23 +61,27 @@ class _Lighting:
     hot_spots: Array  # (flights, DIRECTION_BINS, DIRECTION_BINS)
 
 
-def even_tones(views: list[View], flights: Array, lattice: Lattice, workers: Workers) -> list[Tone]:
+def even_tones(projection: Projection, flights: Array, workers: Workers) -> list[Tone]:
     """`flights` numbers each view's flight."""
-    blocks = workers.map("Evening colours", lambda view: _in_blocks(view, lattice), views)
-    flights = np.unique(flights, return_inverse=True)[1]
-    lighting = _fit_lighting(blocks, flights, DRIFT_PULLS if views[0].levels.adds else BRIGHTNESS_PULLS)
-    tones = []
-    for part, exposure, flight in zip(blocks, lighting.exposures, flights, strict=True):
+    work = partial(_in_blocks, projection.lattice, stride_for(projection))
+    blocks = workers.share("Evening colours", work, list(zip(projection.placements, projection.views, strict=True)))
+    pulls = DRIFT_PULLS if projection.levels.adds else BRIGHTNESS_PULLS
+    return workers.keep("Fitting the light", _tones, blocks, np.unique(flights, return_inverse=True)[1], pulls)
+
+
+def _tones(blocks: list[Kept[_Blocks]], flights: Array, pulls: tuple[float, Array]) -> list[Tone]:
+    lighting, tones = _fit_lighting(blocks, flights, pulls), []
+    for part, exposure, flight in zip(map(Kept.get, blocks), lighting.exposures, flights, strict=True):
         hot_spot = sample(lighting.hot_spots[flight], *np.moveaxis(_direction_bins(part.terms), 2, 0))
         light = exposure + part.terms @ lighting.shadings[flight] + hot_spot[..., None]
         tones.append(Tone(part.window, -light.astype(np.float32)))
     return tones
 
 
-def _in_blocks(view: View, lattice: Lattice) -> _Blocks:
+def _in_blocks(lattice: Lattice, stride: int, job: tuple[Placed, Kept[View]]) -> Kept[_Blocks]:
+    placement, lens, view = job[0], job[0].lens, job[1].get()
     window, means = block_means(view, view.pixels)
-    usable = usable_blocks(view, means)
-    placement, lens = view.placement, view.placement.lens
+    usable = usable_blocks(view, means, stride)
     places = lattice.to_places(window.centres(BLOCK_CELLS))
     x, y, _, _ = placement.look(places[..., 0], places[..., 1])
     radial = np.minimum((x * x + y * y) / (lens.half_width**2 + lens.half_height**2), 1.1)
@@ -76,18 +90,20 @@ def _in_blocks(view: View, lattice: Lattice) -> _Blocks:
     if view.levels.adds:
         east, north = 1.5 * x.clip(-0.6, 0.6), 1.5 * y.clip(-0.6, 0.6)
     terms = np.dstack([radial, radial**2, radial**3, east, north, east * north, east**2 - north**2])
-    return _Blocks(window, terms, usable, view.levels.of(means[usable]))
+    return Kept(_Blocks(window, terms, usable, view.levels.of(means[usable])))
 
 
-def _fit_lighting(blocks: list[_Blocks], flights: Array, pulls: tuple[float, Array]) -> _Lighting:
+def _fit_lighting(blocks: list[Kept[_Blocks]], flights: Array, pulls: tuple[float, Array]) -> _Lighting:
     count, flight_count = len(blocks), flights.max() + 1
-    shared, ground_of = shared_grounds([(part.window, part.usable) for part in blocks])
-    logs = np.concatenate([part.logs for part in blocks])[shared].astype(float)
+    samples = (((part.window, part.usable), part.logs, part.terms[part.usable]) for part in map(Kept.get, blocks))
+    usable, all_logs, all_terms = zip(*samples, strict=True)
+    shared, ground_of = shared_grounds(list(usable))
+    logs = np.concatenate(all_logs)[shared].astype(float)
     unknowns = np.zeros((count + TERMS * flight_count, logs.shape[1]))
     hot_spots = np.zeros((flight_count, DIRECTION_BINS, DIRECTION_BINS), np.float32)
     if shared.any():
-        view_of = np.repeat(np.arange(count), [len(part.logs) for part in blocks])[shared]
-        terms = np.concatenate([part.terms[part.usable] for part in blocks])[shared]
+        view_of = np.repeat(np.arange(count), list(map(len, all_logs)))[shared]
+        terms = np.concatenate(all_terms)[shared]
         design = _design(view_of, count + TERMS * flights[view_of], terms, len(unknowns))
         # The map is made from the photos' middles, so that is where the fit matters and the level must be kept.
         central = 1 / (1 + 4 * terms[:, 0]) ** 2

@@ -1,6 +1,8 @@
 """What evens a view's colours, and the blocks of cells in which views are compared for that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import cv2
 import numpy as np
@@ -8,10 +10,11 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.geometry.sampling import resized
 from aerloom.geometry.windows import Window
-from aerloom.mosaicking.views import View
+from aerloom.mosaicking.views import Projection, View
 
 BLOCK_CELLS = 8
 NEAR_WHITE = 0.97
+FULLY_SAMPLED, WIDEST_STRIDE = 1000, 3  # views; of more, only every second or third block each way is compared
 
 
 @dataclass(frozen=True)
@@ -23,9 +26,12 @@ class Tone:
     line: Array | None = None  # (2, bands): a factor and an offset that its pixels get before that
 
     @classmethod
-    def flat(cls, view: View, line: Array | None = None) -> "Tone":
-        blocks = view.window.in_blocks(BLOCK_CELLS)
-        return cls(blocks, np.zeros((*blocks.shape, view.pixels.shape[2]), np.float32), line)
+    def flat(cls, projection: Projection, lines: Sequence[Array | None] = ()) -> list["Tone"]:
+        bands = projection.views[0].get().pixels.shape[2]
+        blocks = (window.in_blocks(BLOCK_CELLS) for window in projection.windows)
+        return [
+            cls(own, np.zeros((*own.shape, bands), np.float32), line) for own, line in zip_longest(blocks, lines)
+        ]
 
     def over(self, window: Window, block_cells: int = BLOCK_CELLS) -> Array:
         blocks = window.in_blocks(block_cells).grown(1) & self.blocks
@@ -48,9 +54,15 @@ def block_means(view: View, values: Array) -> tuple[Window, Array]:
     return window, resized(padded, window.shape, cv2.INTER_AREA)
 
 
-def usable_blocks(view: View, means: Array) -> Array:
-    """Say which blocks the view sees whole, and not burnt out."""
-    usable = (block_means(view, view.inside)[1] > 0.999) & np.isfinite(means).all(axis=2)
+def stride_for(projection: Projection) -> int:
+    return min(int(np.ceil(np.sqrt(len(projection.views) / FULLY_SAMPLED))), WIDEST_STRIDE)
+
+
+def usable_blocks(view: View, means: Array, stride: int) -> Array:
+    """Say which of the compared blocks the view sees whole, and not burnt out."""
+    window, shares = block_means(view, view.inside)
+    columns, rows = np.arange(window.left, window.right), np.arange(window.top, window.bottom)[:, None]
+    usable = (shares > 0.999) & np.isfinite(means).all(axis=2) & (columns % stride == 0) & (rows % stride == 0)
     if view.pixels.dtype.kind == "u" and not view.levels.adds:
         usable &= means.max(axis=2) < NEAR_WHITE * np.iinfo(view.pixels.dtype).max
     return usable

@@ -24,7 +24,7 @@ def crop_at(spot: Spot, trial: Trial, path: Path) -> Picture | None:
     if not placement:
         return None
     x, y = trial.grid.from_local(placement.places_of(spot.point))[0].round().astype(int).tolist()
-    side = min(round(CROP_CELLS * trial.evened.lattice.cell_m / trial.grid.step), 2 * CROP_PX)
+    side = min(round(CROP_CELLS * trial.projection.lattice.cell_m / trial.grid.step), 2 * CROP_PX)
     window = Window(x, y, x, y).grown(side // 2)
     with open_raster(path) as raster:
         if not (part := window & raster.window):

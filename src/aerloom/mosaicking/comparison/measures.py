@@ -13,8 +13,6 @@ from aerloom.geometry.sampling import resized, sample
 from aerloom.geometry.windows import Window
 from aerloom.mosaicking.colours.tone import through_line
 from aerloom.mosaicking.comparison.stages import Trial
-from aerloom.mosaicking.composition import Evened
-from aerloom.mosaicking.seams.borders import border_lengths
 from aerloom.mosaicking.ties import transfer_errors
 from aerloom.mosaicking.views import CELLS_PER_FOOTPRINT
 from aerloom.reporting import metrics
@@ -41,36 +39,32 @@ def held_out_errors(trial: Trial) -> Record:
 
 def overlap_agreement(trial: Trial, workers: Workers) -> Record:
     """Compare photos with their next ones, after the colours were evened, at pairs spread over the flight."""
-    views = trial.evened.views
-    order = np.argsort(trial.solution.linked.telemetry.turns[[view.placement.index for view in views]]).tolist()
-    pairs = [pair for pair in pairwise(order) if _shared(trial.evened, *pair)[1].sum() >= FEWEST_CELLS]
-    pairs = pairs or [
-        link
-        for link in border_lengths(views, trial.composition.seams.owners)
-        if _shared(trial.evened, *link)[1].sum() >= FEWEST_CELLS
-    ]
-    scores = workers.map(
-        "Measuring overlaps", partial(_agreement, trial.evened), pairs[:: len(pairs) // OVERLAPS + 1]
-    )
+    order = np.argsort(
+        trial.solution.linked.telemetry.turns[[at.index for at in trial.solution.placements]]
+    ).tolist()
+    pairs = [pair for pair in pairwise(order) if _shared(trial, *pair)[1].sum() >= FEWEST_CELLS]
+    pairs = pairs or [link for link in trial.borders if _shared(trial, *link)[1].sum() >= FEWEST_CELLS]
+    scores = workers.map("Measuring overlaps", partial(_agreement, trial), pairs[:: len(pairs) // OVERLAPS + 1])
     psnr, ssim = np.mean(scores, axis=0).tolist() if scores else (np.nan, np.nan)
     return {"psnr_db": psnr, "ssim": ssim}
 
 
-def _shared(evened: Evened, first: int, second: int) -> tuple[Window, Array]:
-    ours, theirs = evened.views[first], evened.views[second]
+def _shared(trial: Trial, first: int, second: int) -> tuple[Window, Array]:
+    ours, theirs = trial.views[first], trial.views[second]
     if not (window := ours.window & theirs.window):
         return window, np.zeros(0, bool)
     return window, ours.inside[window.within(ours.window)] & theirs.inside[window.within(theirs.window)]
 
 
-def _agreement(evened: Evened, pair: tuple[int, int]) -> tuple[float, float]:
-    window, shared = _shared(evened, *pair)
+def _agreement(trial: Trial, pair: tuple[int, int]) -> tuple[float, float]:
+    window, shared = _shared(trial, *pair)
     fine = window.scaled(PIXELS_PER_CELL)
-    places = evened.lattice.to_places(fine.centres(1 / PIXELS_PER_CELL))
+    places = trial.projection.lattice.to_places(fine.centres(1 / PIXELS_PER_CELL))
     pictures = []
     for number in pair:
-        view, tone = evened.views[number], evened.tones[number]
-        shot = view.placement.shot
+        view, tone = trial.views[number], trial.evened.tones[number]
+        placement = trial.solution.placements[number]
+        shot = placement.shot
         pixels = through_line(
             shot.read(
                 cheapest_shrink(max(shot.photo.width, shot.photo.height), CELLS_PER_FOOTPRINT * PIXELS_PER_CELL),
@@ -78,8 +72,8 @@ def _agreement(evened: Evened, pair: tuple[int, int]) -> tuple[float, float]:
             ),
             tone.line,
         )
-        x, y, _, _ = view.placement.look(places[..., 0], places[..., 1])
-        seen = sample(pixels, *view.placement.lens.to_pixels(x, y, pixels.shape))
+        x, y, _, _ = placement.look(places[..., 0], places[..., 1])
+        seen = sample(pixels, *placement.lens.to_pixels(x, y, pixels.shape))
         pictures.append(
             view.levels.values(view.levels.of(seen) + resized(tone.over(window), fine.shape)).mean(axis=2)
         )

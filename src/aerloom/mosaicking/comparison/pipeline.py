@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from aerloom import __version__
@@ -98,10 +98,10 @@ def compare(
     require_used(combinations)
     require_writable(paths, overwrite)
     with (
-        key_frames_of(as_paths(inputs), path.parent, progress) as (photos, footage),
         tempfile.TemporaryDirectory(dir=path.parent, prefix=".aerloom-") as folder,
         local_workers(workers, progress) as pool,
     ):
+        photos, footage = key_frames_of(as_paths(inputs), Path(folder), pool)
         request = settle(photos, Path(folder, "map.tif"), Options(sensor=sensor, masks=masks), footage)
         rows, pictures = _try_all(combinations, request, pool)
     record = {
@@ -130,7 +130,7 @@ def compare(
 def _try_all(
     combinations: list[Methods], request: Request, workers: Workers
 ) -> tuple[list[Record], list[Pictures]]:
-    quiet, path = replace(workers, progress=lambda *_: None), request.maps[0].paths[0]
+    quiet, path = workers.quiet(), request.maps[0].paths[0]
     stages, slots = Stages(request, quiet), varied_slots([methods.names for methods in combinations])
     rows, pictures, errors = [], [], []
     common: list[Spot] = []

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from aerloom.arrays import Array
 from aerloom.geometry.cuts import between
 from aerloom.mosaicking.comparison.stages import Trial
-from aerloom.mosaicking.seams.borders import Pair, border_lengths
+from aerloom.mosaicking.seams.borders import Pair
 from aerloom.mosaicking.seams.patchwork import hiding_in
 
 SPOTS = 2
@@ -24,7 +24,7 @@ class Spot:
 
 def measure_seams(trial: Trial) -> tuple[float | None, list[Spot]]:
     """Return the RMS difference of the two photos along all seams, once blended, and where that shows most."""
-    found = [_steps(trial, pair) for pair in border_lengths(trial.evened.views, trial.composition.seams.owners)]
+    found = [_steps(trial, pair) for pair in trial.borders]
     if not sum(len(cells) for cells, *_ in found):
         return None, []
     cells, owners, squares, hiding = map(np.concatenate, zip(*found, strict=True))
@@ -33,8 +33,8 @@ def measure_seams(trial: Trial) -> tuple[float | None, list[Spot]]:
     spots: list[Spot] = []
     while len(spots) < SPOTS and badness.any():
         worst = badness.argmax()
-        placement = trial.evened.views[owners[worst]].placement
-        x, y, _, _ = placement.look(*trial.evened.lattice.to_places(cells[worst, None]).T)
+        placement = trial.solution.placements[owners[worst]]
+        x, y, _, _ = placement.look(*trial.projection.lattice.to_places(cells[worst, None]).T)
         spots.append(Spot(placement.shot.photo.path, np.column_stack([x, y]).astype(float)))
         badness[np.hypot(*(cells - cells[worst]).T) < APART_CELLS] = 0
     return float(np.sqrt(squares.mean())), spots
@@ -42,7 +42,7 @@ def measure_seams(trial: Trial) -> tuple[float | None, list[Spot]]:
 
 def _steps(trial: Trial, pair: Pair) -> tuple[Array, Array, Array, Array]:
     """Return a seam's cells, their owners, the squared differences there, and how well the ground hides them."""
-    views, gains = [trial.evened.views[at] for at in pair], [trial.composition.blends[at].gain for at in pair]
+    views, gains = [trial.views[at] for at in pair], [trial.composition.blends[at].blend.get().gain for at in pair]
     window = gains[0].window & gains[1].window
     labels = trial.composition.seams.owners[window]
     seam, looks = between(labels == pair[0], labels == pair[1]), []

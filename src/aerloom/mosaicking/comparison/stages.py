@@ -1,8 +1,9 @@
 """Runs the mosaic's stages for one combination after another, and repeats none that two of them share."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,12 +12,14 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.errors import AerloomError
 from aerloom.geometry.grid import MapGrid
-from aerloom.mosaicking.composition import Composition, Evened, blend, even_out, route_seams
+from aerloom.mosaicking.composition import Composition, blend, even_out, route_seams
 from aerloom.mosaicking.linked import Linked, link, link_for_warp, see
 from aerloom.mosaicking.methods import LEARNED, SURFACE, Methods
 from aerloom.mosaicking.products import Sheet
 from aerloom.mosaicking.request import Request
 from aerloom.mosaicking.resolution import choose_grid, require_room
+from aerloom.mosaicking.seams.borders import Pair, border_lengths
+from aerloom.mosaicking.sectors import Evened
 from aerloom.mosaicking.solving import Solution
 from aerloom.mosaicking.stitch import stitch_photos
 from aerloom.mosaicking.survey import survey_flight
@@ -24,6 +27,7 @@ from aerloom.mosaicking.telemetry import read_telemetry
 from aerloom.mosaicking.ties import held_out, ties_of, without
 from aerloom.mosaicking.tracks import Matches
 from aerloom.mosaicking.verdict import no_match
+from aerloom.mosaicking.views import Projection, View
 from aerloom.runtime.workers import Workers
 
 Product = TypeVar("Product")
@@ -34,12 +38,21 @@ class Trial:
     solution: Solution
     held: Matches  # the same for all warps of one matching
     correct_match_rate: float
+    projection: Projection
     evened: Evened
     composition: Composition
     grid: MapGrid
     preview: tuple[Array, Array]
     seconds: float  # as if it had shared no stage
     cpu_seconds: float
+
+    @cached_property
+    def views(self) -> Mapping[int, View]:
+        return self.evened.views()
+
+    @property
+    def borders(self) -> list[Pair]:
+        return list(border_lengths(dict(enumerate(self.projection.windows)), self.composition.seams.owners))
 
 
 class Stages:
@@ -63,14 +76,18 @@ class Stages:
             matching, key = "links for a warp", (up_to("estimator"), methods.warp == LEARNED)
             linked = self.once(matching, key, lambda: link_for_warp(seen, telemetry, methods, workers))
         solution = self.once("places", up_to("warp"), lambda: _solved(linked, held, methods.warp, workers))
-        evened = self.once("colours", up_to("colour"), lambda: even_out(solution, methods.colour, workers))
-        seams = self.once("seams", up_to("seam"), lambda: route_seams(solution, evened, methods.seam, workers))
+        projection, evened = self.once(
+            "colours", up_to("colour"), lambda: even_out(solution, methods.colour, workers)
+        )
+        seams = self.once(
+            "seams", up_to("seam"), lambda: route_seams(solution, projection, evened, methods.seam, workers)
+        )
         composition = self.once(
-            "blends", up_to("blend"), lambda: blend(solution, evened, seams, methods.blender, workers)
+            "blends", up_to("blend"), lambda: blend(solution, projection, evened, seams, methods, workers)
         )
         frame = request.references.frame if methods.warp == SURFACE else None
         grid = choose_grid([composition], frame, None, None, None, None)
-        require_room(path, grid, main.codec, composition)
+        require_room(path.parent, path.parent, grid, main.codec, composition)
         sheet = Sheet(grid, frame, None, workers)
         preview = self.once(
             "map", up_to("blend"), lambda: sheet.write_map(path, main.batch, composition, main.codec)
@@ -81,6 +98,7 @@ class Stages:
             solution,
             held,
             rate,
+            projection,
             evened,
             composition,
             grid,
@@ -110,7 +128,7 @@ def _held_out(linked: Linked) -> tuple[Matches, float]:
     if not (links := linked.layout.links or linked.layout.dropped):
         raise no_match(len(linked.shots))
     ties = ties_of(links, len(linked.shots))
-    return held_out(ties), len(ties.keys) / sum(len(link.keys) for link in links)
+    return held_out(ties), len(ties.keys) / sum(link.count for link in links)
 
 
 def _solved(linked: Linked, held: Matches, warp: str, workers: Workers) -> Solution:

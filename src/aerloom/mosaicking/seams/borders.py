@@ -7,9 +7,9 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.cuts import between, touching
-from aerloom.geometry.windows import Canvas
+from aerloom.geometry.windows import Canvas, Window
 from aerloom.mosaicking.seams.patchwork import Handover, Patchwork
-from aerloom.mosaicking.views import UNSEEN, View
+from aerloom.mosaicking.views import UNSEEN
 from aerloom.runtime.workers import Workers
 
 LEEWAY = 0.06  # how much worse than the best view a photo may be and still take a cell
@@ -20,20 +20,21 @@ Pair = tuple[int, int]
 Cutter = Callable[[Array, Array, Array, Array, Array], Array]  # takes a look, and then as `minimum_cut`
 
 
-def move_borders(patchwork: Patchwork, cutter: Cutter, workers: Workers) -> None:
+def move_borders(cutter: Cutter, patchwork: Patchwork, workers: Workers) -> None:
     settled: dict[Pair, int] = {}
+    windows = {number: patchwork.views[number].window for number in patchwork.own}
     for stage in ("Routing seams", "Refining seams"):
         # A cut can hand a border to a pair that had none, or a much shorter one, when it was their turn.
-        borders = border_lengths(patchwork.views, patchwork.owners).items()
+        borders = border_lengths(windows, patchwork.owners).items()
         due = [pair for pair, length in borders if length > 1.3 * settled.get(pair, 0) + SHORTEST_BORDER_CELLS]
         settled |= dict(workers.counted(stage, _cut_all(patchwork, cutter, due, workers), len(due)))
 
 
-def border_lengths(views: list[View], owners: Canvas) -> dict[Pair, int]:
-    """Return the length of the border between each two views that touch, the longest first."""
+def border_lengths(windows: dict[int, Window], owners: Canvas) -> dict[Pair, int]:
+    """Return the length of the border between each of these views and any later one, the longest first."""
     lengths = {}
-    for number, view in enumerate(views):
-        labels = owners[view.window]
+    for number, window in windows.items():
+        labels = owners[window]
         beside = touching(labels == number) & (labels > number)
         for other, length in zip(*np.unique(labels[beside], return_counts=True), strict=True):
             lengths[number, int(other)] = int(length)

@@ -39,7 +39,7 @@ class _Offer:
 def take_detours(patchwork: Patchwork, workers: Workers) -> None:
     changed: Canvas | None = None
     for stage in STAGES:
-        found = workers.map(stage, partial(_offers, patchwork, changed), range(len(patchwork.views)))
+        found = workers.map(stage, partial(_offers, patchwork, changed), patchwork.own)
         best_first = sorted((offer for offers in found for offer in offers), key=lambda offer: -offer.gain)
         changed = patchwork.apply_apart(offer.handover for offer in best_first)
 

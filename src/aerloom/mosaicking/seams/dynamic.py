@@ -1,18 +1,14 @@
 """Seams by dynamic programming (Efros and Freeman 2001): the cheapest path that crosses each row once."""
 
+from functools import partial
+
 import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.geometry.cuts import uncontested
 from aerloom.mosaicking.seams.borders import move_borders
-from aerloom.mosaicking.seams.patchwork import Patchwork
-from aerloom.runtime.workers import Workers
 
 WRONG_SIDE = 1e3  # for each cell that is not free
-
-
-def route_by_paths(patchwork: Patchwork, workers: Workers) -> None:
-    move_borders(patchwork, cut_along_path, workers)
 
 
 def cut_along_path(look: Array, prices: Array, first: Array, second: Array, free: Array) -> Array:
@@ -39,3 +35,6 @@ def _left_of_path(prices: Array, left: Array, right: Array) -> Array:
     for row in range(len(prices) - 1, 0, -1):
         path.append((totals[row - 1] + np.abs(along[row] - along[row, path[-1]])).argmin())
     return np.arange(prices.shape[1]) < np.array(path)[::-1, None]
+
+
+STEPS = (partial(move_borders, cut_along_path),)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import compress
+from operator import or_
 
 import cv2
 import numpy as np
@@ -48,12 +49,20 @@ class _Glance:
 
 def find_movers(patchwork: Patchwork, changed: Canvas | None) -> list[Mover]:
     """Look everywhere, or only at the cells that `changed`."""
+    windows = (patchwork.views[number].window for number in patchwork.own)
+    regions = [
+        window.where(patchwork.owners[window] == at) for at, window in zip(patchwork.own, windows, strict=True)
+    ]
+    if not any(regions):
+        return []
+    area = reduce(or_, filter(None, regions)).grown(2 * (RING_CELLS + CONTEXT_CELLS))
     glances = {
         number: _glance(patchwork, number)
-        for number, view in enumerate(patchwork.views)
-        if changed is None or changed[view.window].any()
+        for number, view in patchwork.views.items()
+        if view.window & area and (changed is None or changed[view.window].any())
     }
-    shown, doubts = Canvas(0, np.float32, patchwork.views[0].pixels.shape[2]), Canvas(0, np.int16)
+    bands = patchwork.views[patchwork.own[0]].pixels.shape[2]
+    shown, doubts = Canvas(0, np.float32, bands), Canvas(0, np.int16)
     for glance in glances.values():
         if part := glance.window.where(glance.own):
             shown.paint(part, glance.look[part.within(glance.window)], glance.own[part.within(glance.window)])
@@ -64,7 +73,7 @@ def find_movers(patchwork: Patchwork, changed: Canvas | None) -> list[Mover]:
         np.array([glance.window.corners[[0, 3]] for glance in glances.values()]),
     )
     movers = []
-    for glance in glances.values():
+    for glance in filter(None, map(glances.get, patchwork.own)):
         for window, cells, ring in _doubted(glance, doubts):
             if changed is not None and not changed[window.scaled(2)].any():
                 continue

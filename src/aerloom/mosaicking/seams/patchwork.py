@@ -1,7 +1,8 @@
 """Which view holds which cell while the seams are being moved, and how much a seam would show anywhere."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -9,9 +10,9 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.geometry.cuts import touching
 from aerloom.geometry.sampling import blurred, local_mean
-from aerloom.geometry.windows import Canvas, Window
-from aerloom.mosaicking.colours.tone import Tone
-from aerloom.mosaicking.views import UNSEEN, View
+from aerloom.geometry.windows import Blocks, Canvas, Window, blocks_in
+from aerloom.mosaicking.sectors import Evened
+from aerloom.mosaicking.views import UNSEEN
 
 NOBODY = -1
 OBSTACLE_REACH_CELLS = 2
@@ -35,31 +36,59 @@ class Handover:
 
 @dataclass(frozen=True)
 class Seams:
-    owners: Canvas  # the number of the view that shows each cell, or NOBODY
-    regions: list[Window]  # around each view's cells; empty for a view that is not shown
+    blocks: Blocks
+    regions: dict[int, Window]  # around the cells of each view that is shown
+
+    @cached_property
+    def owners(self) -> Canvas:
+        """The number of the view that shows each cell, or NOBODY."""
+        return Canvas(NOBODY, np.int32, kept=self.blocks)
 
     @property
     def shown(self) -> list[int]:
-        return [number for number, region in enumerate(self.regions) if region]
+        return list(self.regions)
+
+
+@dataclass(frozen=True)
+class State:
+    """Some blocks of each of a patchwork's canvases."""
+
+    owners: Blocks = field(default_factory=dict)
+    lowest_costs: Blocks = field(default_factory=dict)
+    seam_flaws: Blocks = field(default_factory=dict)
+    obstacles: Blocks = field(default_factory=dict)
+
+    def within(self, window: Window) -> "State":
+        return State(*(blocks_in(blocks, window) for blocks in vars(self).values()))
+
+    def update(self, newer: "State") -> None:
+        for name, blocks in vars(newer).items():
+            getattr(self, name).update(blocks)
 
 
 class Patchwork:
-    def __init__(self, views: list[View], tones: list[Tone], obstacles: Array) -> None:
-        """Start with the best view of each cell. `obstacles` are the (k, 2) cells of things that stand up."""
-        self.views, self.tones = views, tones
-        self.owners, self.lowest_costs = (Canvas(NOBODY, np.int32), Canvas(1e30, np.float32))
-        self.seam_flaws, self._obstacles = Canvas(0, np.float32), Canvas(False, bool)
-        for number, view in enumerate(views):
-            better = view.cost < self.lowest_costs[view.window]
-            self.lowest_costs.paint(view.window, view.cost, better)
-            self.owners.paint(view.window, np.broadcast_to(np.int32(number), better.shape), better)
+    def __init__(self, evened: Evened, own: list[int], state: State) -> None:
+        """The seams of the `own` views are to be moved. The others are those around them."""
+        self.views, self.tones, self.own = evened.views(), evened.tones, own
+        self.owners = Canvas(NOBODY, np.int32, kept=state.owners)
+        self.lowest_costs = Canvas(1e30, np.float32, kept=state.lowest_costs)
+        self.seam_flaws = Canvas(0, np.float32, kept=state.seam_flaws)
+        self._obstacles = Canvas(False, bool, kept=state.obstacles)
+
+    def start(self, area: Window, obstacles: Array) -> None:
+        """Give each cell to its best view. `obstacles` are the (k, 2) cells of things that stand up."""
+        for number, view in self.views.items():
+            window = view.window & area
+            part = window.within(view.window)
+            better = view.cost[part] < self.lowest_costs[window]
+            self.lowest_costs.paint(window, view.cost[part], better)
+            self.owners.paint(window, np.broadcast_to(np.int32(number), better.shape), better)
             if view.protected is not None:
-                self._obstacles.paint(view.window, view.protected, view.protected & view.inside)
+                self._obstacles.paint(window, view.protected[part], (view.protected & view.inside)[part])
         self._obstacles.mark(obstacles, True)
 
-    def seams(self) -> Seams:
-        windows = [view.window for view in self.views]
-        return Seams(self.owners, [window.where(self.owners[window] == at) for at, window in enumerate(windows)])
+    def changes(self) -> State:
+        return State(*(at.painted() for at in (self.owners, self.lowest_costs, self.seam_flaws, self._obstacles)))
 
     def apply(self, handover: Handover) -> None:
         self.owners.paint(handover.window, handover.owners, handover.changed)

@@ -1,5 +1,6 @@
 """A minimum cut between superpixels (Yuan, Fang and Zhang 2021), which leaves each patch of one colour whole."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,10 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 from aerloom.arrays import Array
 from aerloom.geometry.cuts import uncontested
 from aerloom.mosaicking.seams.borders import move_borders
-from aerloom.mosaicking.seams.patchwork import Patchwork
 from aerloom.runtime.contrib import contrib_module
-from aerloom.runtime.workers import Workers
 
 SIDE_CELLS, COMPACTNESS, ROUNDS = 4, 0.15, 4
 NEITHER, FIRST, SECOND = range(3)  # the nodes before the superpixels
-
-
-def route_by_superpixels(patchwork: Patchwork, workers: Workers) -> None:
-    move_borders(patchwork, cut_between_superpixels, workers)
 
 
 def slic() -> Any:
@@ -43,3 +38,6 @@ def cut_between_superpixels(look: Array, prices: Array, first: Array, second: Ar
     graph = graph + graph.T
     unsaturated = graph - maximum_flow(graph, FIRST, SECOND).flow > 0
     return np.isin(nodes, breadth_first_order(unsaturated, FIRST, return_predecessors=False))
+
+
+STEPS = (partial(move_borders, cut_between_superpixels),)
