@@ -1,5 +1,4 @@
 PYTHON ?= python3
-TORCH ?= torch
 BIN := .venv/bin
 
 .PHONY: demo test test-slow test-training lint peers
@@ -35,7 +34,6 @@ peers:
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
-# TORCH may name a release, such as one that is built for the CPU alone.
 .venv/installed-train: .venv/installed-dev
-	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[train]"
+	$(BIN)/pip install --quiet --editable ".[train]"
 	touch $@

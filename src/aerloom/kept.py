@@ -1,8 +1,7 @@
 """A bulky value that may be on the disk instead of in memory."""
 
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
-Value = TypeVar("Value", covariant=True)
 Place = tuple[str, int, int]  # a file's name, an offset and a length
 
 
@@ -10,7 +9,7 @@ class Shelf(Protocol):
     def read(self, place: Place) -> Any: ...
 
 
-class Kept(Generic[Value]):
+class Kept[Value]:
     """It holds its value until a store takes it, and from then on only the place. The value must never change."""
 
     __slots__ = ("held", "place", "shelf")

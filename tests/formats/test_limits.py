@@ -22,7 +22,9 @@ NESTED = f'<!DOCTYPE a [<!ENTITY e0 "ha">{ENTITIES}]>{RDF.format("<a>&e12;</a>")
 
 def claiming_a_size(path):
     Image.new("RGB", (80, 64)).save(path)
-    path.write_bytes(path.read_bytes().replace(struct.pack(">BHH", 8, 64, 80), struct.pack(">BHH", 8, 60_000, 60_000)))
+    path.write_bytes(
+        path.read_bytes().replace(struct.pack(">BHH", 8, 64, 80), struct.pack(">BHH", 8, 60_000, 60_000))
+    )
 
 
 def with_entities(path):
@@ -36,7 +38,9 @@ def with_entities(path):
 def test_a_bomb_is_refused_under_a_cap_of_2_gb(tmp_path, write, limit):
     write(tmp_path / "a.jpg")
     capped = ["sh", "-c", 'ulimit -v 2000000 && exec "$@"', "sh", *COMMAND]
-    done = subprocess.run([*capped, "mosaic", "a.jpg", "-o", "map.tif"], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [*capped, "mosaic", "a.jpg", "-o", "map.tif"], cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.returncode == 2 and limit in done.stderr
 
 

@@ -27,10 +27,19 @@ def server(tmp_path_factory):
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     user = {"name": "test", "credentials": [{"accessKey": "key", "secretKey": "secret"}], "actions": ["Admin"]}
     (folder / "users.json").write_text(json.dumps({"identities": [user]}))
-    options = {"ip": "127.0.0.1", "ip.bind": "127.0.0.1", "dir": folder, "s3.config": folder / "users.json", **ports}
+    options = {
+        "ip": "127.0.0.1",
+        "ip.bind": "127.0.0.1",
+        "dir": folder,
+        "s3.config": folder / "users.json",
+        **ports,
+    }
     options |= {"s3.port.iceberg": 0, "master.telemetry": "false", "master.volumeSizeLimitMB": 64, "volume.max": 30}
     command = ["weed", "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
-    with pytest.MonkeyPatch.context() as patch, subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as weed:
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as weed,
+    ):
         for name, value in {
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
             "AWS_ACCESS_KEY_ID": "key",
@@ -53,7 +62,7 @@ def server(tmp_path_factory):
 def answers(client):
     try:
         return client.create_bucket(Bucket="farm")
-    except (BotoCoreError, ClientError):
+    except BotoCoreError, ClientError:
         return None
 
 
@@ -103,7 +112,9 @@ def test_changed_and_removed_objects_are_never_served_stale(bucket, flight):
 
     again()
     bucket.delete_object(Bucket="farm", Key=f"day 1/{flight.photos[0].name}")
-    bucket.put_object(Bucket="farm", Key=f"day 1/{flight.photos[1].name}", Body=bytes(flight.photos[1].stat().st_size))
+    bucket.put_object(
+        Bucket="farm", Key=f"day 1/{flight.photos[1].name}", Body=bytes(flight.photos[1].stat().st_size)
+    )
     assert again().record["counts"] == {"matched": 16, "position": 0, "skipped": 1}
     assert fetched == [18, 1]
 

@@ -22,7 +22,10 @@ from aerloom.runtime import cluster as clusters
 def cluster(tmp_path_factory):
     """Yield the scheduler's address and the workers. They run in another folder than the job."""
     folder, (port,) = tmp_path_factory.mktemp("dask"), free_ports(1)
-    address, quiet = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    address, quiet = (
+        f"tcp://127.0.0.1:{port}",
+        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+    )
     with ExitStack() as stack:
 
         def start(*arguments):
@@ -39,7 +42,9 @@ def cluster(tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_a_cluster_gives_the_same_map_though_a_worker_is_killed(cluster, flight, clean_map, make_map, run, tmp_path):
+def test_a_cluster_gives_the_same_map_though_a_worker_is_killed(
+    cluster, flight, clean_map, make_map, run, tmp_path
+):
     address, workers = cluster
     done = run("mosaic", flight.folder, "-o", "both.tif", "--scheduler", address, "--keep-work")
     assert (tmp_path / "both.tif").read_bytes() == clean_map.path.read_bytes(), done.stderr
@@ -81,7 +86,10 @@ def processes():
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
-        ({}, {"surface": "dense", "colour": "wallis", "seam": "superpixel", "blend": "learned", "features": "sift"}),
+        (
+            {},
+            {"surface": "dense", "colour": "wallis", "seam": "superpixel", "blend": "learned", "features": "sift"},
+        ),
         ({}, {"warp": "elastic", "blend": "feather", "seam": "dynamic", "matcher": "attention"}),
         ({"sensor": "multispectral"}, {"index": "ndvi", "blend": "none"}),
     ],
@@ -92,7 +100,12 @@ def test_other_processes_can_do_every_kind_of_work(processes, simulate, tmp_path
     here = aerloom.mosaic(flight.folder, tmp_path / "here.tif", **options)
     for overwrite in (False, True):
         there = aerloom.mosaic(
-            flight.folder, tmp_path / "there.tif", scheduler=processes, keep_work=True, overwrite=overwrite, **options
+            flight.folder,
+            tmp_path / "there.tif",
+            scheduler=processes,
+            keep_work=True,
+            overwrite=overwrite,
+            **options,
         )
         assert there.path.read_bytes() == here.path.read_bytes()
     assert "Rendering" in there.reused

@@ -102,9 +102,14 @@ def test_a_resolution_far_from_the_photos_own(refusal, flight, gsd):
     assert "in metres per pixel" in refusal(InputError, flight.folder, gsd=gsd)
 
 
-def test_a_full_disk_is_found_before_rendering(refusal, flight, monkeypatch):
+def test_a_full_disk_is_found_before_rendering(refusal, make_map, flight, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
-    assert "GB free" in refusal(InputError, flight.folder)
+    assert "The work needs at least 5 MB" in refusal(InputError, flight.folder)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10_000_000))
+    with pytest.raises(InputError, match=r"The map needs at least \d+ MB.* has 10 MB free"):
+        make_map(flight.folder, compress="none", gsd=0.05)
+    monkeypatch.undo()
+    assert "Blending" in make_map(flight.folder).reused
 
 
 @pytest.mark.parametrize("name", ["map.tif", "map.report.html", "map.report.json"])

@@ -45,7 +45,9 @@ def test_only_what_has_changed_is_done_again(simulate, tmp_path):
     flight = simulate(photos=42, width=320)
 
     def reused(photos=flight.photos, **options):
-        again = aerloom.mosaic(photos, tmp_path / "again.tif", work=tmp_path / "work", keep_work=True, overwrite=True, **options)
+        again = aerloom.mosaic(
+            photos, tmp_path / "again.tif", work=tmp_path / "work", keep_work=True, overwrite=True, **options
+        )
         fresh = aerloom.mosaic(photos, tmp_path / "fresh.tif", overwrite=True, **options)
         assert again.path.read_bytes() == fresh.path.read_bytes()
         return again.reused
@@ -63,7 +65,9 @@ def test_only_what_has_changed_is_done_again(simulate, tmp_path):
     rewrite(flight.photos[5], pixels=ImageOps.autocontrast)
     shutil.copystat(flight.photos[6], flight.photos[5])
     assert flight.photos[5].stat().st_size != status.st_size and reused()["Finding keypoints"] == 41
-    ImageOps.Image.new("L", (32, 24), 255).save(mask := flight.photos[7].with_name(f"{flight.photos[7].stem}_mask.png"))
+    ImageOps.Image.new("L", (32, 24), 255).save(
+        mask := flight.photos[7].with_name(f"{flight.photos[7].stem}_mask.png")
+    )
     assert reused([*flight.photos, mask])["Finding keypoints"] == 41
 
     moved = shutil.move(flight.folder, tmp_path / "moved")

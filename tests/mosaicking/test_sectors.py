@@ -61,5 +61,7 @@ def test_tracks_by_sector_and_conjugate_gradients_give_the_same_cameras(wide, ma
     for key, tolerance in (("altitude_m", 0.05), ("tilt_deg", 0.05), ("longitude", 5e-7), ("latitude", 5e-7)):
         ours, theirs = ([photo[key] for photo in result.record["photos"]] for result in (parted, whole))
         assert ours == pytest.approx(theirs, rel=0, abs=tolerance)
-    assert parted.record["accuracy"]["tie_points"] == pytest.approx(whole.record["accuracy"]["tie_points"], rel=0.01)
+    assert parted.record["accuracy"]["tie_points"] == pytest.approx(
+        whole.record["accuracy"]["tie_points"], rel=0.01
+    )
     assert accuracy(parted, flight)["shape_px"][1] < 0.3

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -13,7 +13,6 @@ from aerloom.errors import AerloomError, AlignmentError
 
 LOG_INTERVAL_S = 10
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace existing outputs.")
 workers_option = click.option(
@@ -26,7 +25,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the ru
 pad_option = click.option("--pad", metavar="PAD", help="h, aruco:ID, apriltag:ID, or a picture. [default: h]")
 
 
-def numbers_option(name: str, parts: str, meaning: str) -> Callable[[Command], Command]:
+def numbers_option[Command: Callable[..., Any]](
+    name: str, parts: str, meaning: str
+) -> Callable[[Command], Command]:
     """An option that takes one number for each of the `parts`, which commas divide."""
 
     def read(context: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
-
-from aerloom.cli.console import Command
 
 MEANINGS = {
     "enhance": "For matching only: none, denoise, clahe, wallis or dehaze.",
@@ -25,7 +24,7 @@ ROLES = {
 }
 
 
-def method_options(several: bool) -> Callable[[Command], Command]:
+def method_options[Command: Callable[..., Any]](several: bool) -> Callable[[Command], Command]:
     names = "NAME" + ",..." * several
     options = [
         *(click.option(f"--{slot}", multiple=several, metavar=names, help=text) for slot, text in MEANINGS.items()),

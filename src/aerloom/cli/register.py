@@ -92,7 +92,7 @@ def apply(record: str, rasters: tuple[str, ...], output: Path, as_json: bool, **
     )
 
 
-def _conclude(outcomes: Iterable["Outcome"], count: int, as_json: bool) -> None:
+def _conclude(outcomes: Iterable[Outcome], count: int, as_json: bool) -> None:
     from aerloom.reporting.records import record_text
     from aerloom.runtime.buckets import address_of
 

@@ -43,7 +43,7 @@ class Design:
 
 @dataclass(frozen=True)
 class Material:
-    lesson: Callable[[], "Lesson"]
+    lesson: Callable[[], Lesson]
     learned: list[list[Any]]
     held: list[list[Any]]
     card: dict[str, Any]  # the choices that the model is to state
@@ -107,7 +107,7 @@ def _stitch(folders: list[Path], design: Design, workers: Workers) -> Material:
 
     start = None if design.is_from_nothing else load_model("stitch", design.weights)
 
-    def lesson() -> "Lesson":
+    def lesson() -> Lesson:
         made = StitchLesson()
         if start:
             restore(made.network, start)

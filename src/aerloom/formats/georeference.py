@@ -26,7 +26,7 @@ class Georeference:
     rpcs: dict[str, Any] | None = None
 
     @classmethod
-    def of(cls, dataset: Any) -> "Georeference":
+    def of(cls, dataset: Any) -> Georeference:
         size, (gcps, gcp_crs) = (dataset.width, dataset.height), dataset.gcps
         if not dataset.transform.is_identity and not dataset.transform.is_degenerate:
             return cls(*size, dataset.crs.to_wkt() if dataset.crs else None, list(dataset.transform)[:6])
@@ -69,7 +69,7 @@ class Georeference:
             return places
         return np.column_stack(Transformer.from_crs(self.crs, crs, always_xy=True).transform(*places.T))
 
-    def resized(self, width: int, height: int) -> "Georeference":
+    def resized(self, width: int, height: int) -> Georeference:
         """Return the same extent in another number of pixels."""
         across, down = width / self.width, height / self.height
         resized = replace(self, width=width, height=height)

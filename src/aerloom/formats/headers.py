@@ -1,19 +1,21 @@
-"""Reads a photo's header with Pillow, up to the limit for tags."""
+"""Reads a photo's header, up to the limit for tags."""
 
 import io
-import re
 import struct
 from contextlib import suppress
-from functools import cached_property
-from typing import IO, Any
+from dataclasses import dataclass
+from typing import IO, Any, Self
 
 from PIL import Image
-from PIL.JpegImagePlugin import JpegImageFile
 
 from aerloom.errors import InputError
 from aerloom.runtime.limits import MAX_TAG_BYTES
 
 LEAST_BYTES_PER_READ = 256  # so that the number of tags is bounded too
+_APP0, _START_OF_SCAN, _FRAMES = 0xE0, 0xDA, set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_EXIF, _XMP = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0"
+
+type Segments = list[tuple[str, bytes]]
 
 
 class Metered:
@@ -37,17 +39,46 @@ def tiff_tags(file: IO[bytes]) -> Image.Exif:
     return tags
 
 
-class JpegHeader(JpegImageFile):
-    def __init__(self, file: IO[bytes]) -> None:
-        metered: Any = Metered(file)
-        super().__init__(metered)
+@dataclass(frozen=True)
+class JpegHeader:
+    width: int
+    height: int
+    bands: int
+    segments: Segments
 
-    def getexif(self) -> Image.Exif:
-        """Pillow calls this itself as it opens the file. Tags that cannot be read count as none."""
-        return self._tags
+    @classmethod
+    def read(cls, file: IO[bytes]) -> Self:
+        """Pillow's own reader refuses a photo of over 179 megapixels, unless that is changed for the whole process."""
+        metered, segments, frame = Metered(file), [], b""
+        while (marker := _next_marker(metered)) != _START_OF_SCAN:
+            data = metered.read(max(int.from_bytes(metered.read(2)) - 2, 0))
+            segments += [(f"APP{marker - _APP0}", data)] if _APP0 <= marker < _APP0 + 16 else []
+            frame = data if marker in _FRAMES else frame
+        bits, height, width, bands = struct.unpack_from(">BHHB", frame)
+        if bits != 8 or bands not in (1, 3, 4):
+            raise InputError(f"a JPEG of {bands} bands of {bits} bits cannot be decoded")
+        return cls(width, height, min(bands, 3), segments)
 
-    @cached_property
-    def _tags(self) -> Image.Exif:
+    @property
+    def tags(self) -> Image.Exif:
+        """Those that cannot be read count as none."""
         with suppress(SyntaxError, struct.error):
-            return tiff_tags(io.BytesIO(re.sub(rb"\A(Exif\0\0)+", b"", self.info.get("exif", b""))))
+            return tiff_tags(io.BytesIO(b"".join(self._after(_EXIF)).removeprefix(_EXIF)))
         return Image.Exif()
+
+    @property
+    def xmp(self) -> bytes:
+        return b"".join(self._after(_XMP)[-1:])
+
+    def _after(self, start: bytes) -> list[bytes]:
+        return [data[len(start) :] for name, data in self.segments if name == "APP1" and data.startswith(start)]
+
+
+def _next_marker(file: Metered) -> int:
+    """Pass over padding, and over the markers that have no data."""
+    before = b""
+    while byte := file.read(1):
+        if before == b"\xff" and 0xC0 <= byte[0] < 0xFF and not 0xD0 <= byte[0] <= 0xD9:
+            return byte[0]
+        before = byte
+    raise EOFError

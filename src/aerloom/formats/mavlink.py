@@ -37,7 +37,7 @@ class Link:
         self._heard_s = self._tried_s = float("-inf")
 
     @classmethod
-    def to(cls, address: str, system: int = 1, component: int = 0) -> "Link":
+    def to(cls, address: str, system: int = 1, component: int = 0) -> Link:
         """pymavlink's own `mavlink_connection` would also take a file's name, and run some files as programs."""
         text = address.strip()
         if network := re.fullmatch(r"(udpin|udpout|udp|tcp):(?://)?([\w.-]+):([0-9]{1,5})", text, re.IGNORECASE):

@@ -92,10 +92,10 @@ def _read(path: Path) -> Photo:
         start = file.read(2)
         file.seek(0)
         if start == JPEG_START:
-            image = JpegHeader(file)
-            (width, height), bands, dtype = image.size, min(len(image.getbands()), 3), "uint8"
-            tags, packet, names = image.getexif(), image.info.get("xmp", b""), ()
-            if thermogram := read_thermogram(image.applist, _text(tags.get(Base.Make)), width, height):
+            header = JpegHeader.read(file)
+            width, height, bands, dtype = header.width, header.height, header.bands, "uint8"
+            tags, packet, names = header.tags, header.xmp, ()
+            if thermogram := read_thermogram(header.segments, _text(tags.get(Base.Make)), width, height):
                 (height, width), bands, dtype = thermogram.values.shape, 1, thermogram.values.dtype.name
         elif start in TIFF_STARTS:
             with Raster(open_dataset(path), path.name) as raster:

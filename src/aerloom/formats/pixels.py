@@ -5,10 +5,10 @@ import re
 import cv2
 import numpy as np
 import simplejpeg
-from PIL.JpegImagePlugin import JpegImageFile
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
+from aerloom.formats.headers import JpegHeader
 from aerloom.formats.photo import Photo
 from aerloom.formats.rasters import open_raster
 from aerloom.formats.thermal import ZERO_CELSIUS_K, read_thermogram
@@ -35,7 +35,7 @@ def decode(photo: Photo, shrink: int = 1, rows: int | None = None) -> Array:
         if photo.is_jpeg and not photo.unit:
             return _decode_jpeg(photo, shrink, rows, strict=False)
         return shrunk(_decode_thermogram(photo) if photo.is_jpeg else _decode_tiff(photo), shrink)
-    except (OSError, SyntaxError, ValueError, InputError) as error:
+    except (OSError, EOFError, ValueError, InputError) as error:
         raise InputError(DAMAGED) from error
 
 
@@ -86,8 +86,8 @@ def _decode_tiff(photo: Photo) -> Array:
 
 def _decode_thermogram(photo: Photo) -> Array:
     with photo.path.open("rb") as file:
-        image = JpegImageFile(file)
-        thermogram = read_thermogram(image.applist, photo.camera.partition(" ")[0], *image.size)
+        header = JpegHeader.read(file)
+        thermogram = read_thermogram(header.segments, photo.camera.partition(" ")[0], header.width, header.height)
     if not thermogram:
         raise InputError(DAMAGED)
     return thermogram.values[..., None].copy()

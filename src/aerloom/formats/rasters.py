@@ -31,7 +31,7 @@ class Raster:
         self.window = Window(0, 0, dataset.width, dataset.height)
         self._masked = any(flags != [MaskFlags.all_valid] for flags in dataset.mask_flag_enums)
 
-    def __enter__(self) -> "Raster":
+    def __enter__(self) -> Raster:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -37,7 +37,7 @@ class Tags:
     extra: dict[str, object] = field(default_factory=dict)  # more XMP, by prefixed names
 
     @classmethod
-    def of(cls, telemetry: Mapping[str, float]) -> "Tags":
+    def of(cls, telemetry: Mapping[str, float]) -> Tags:
         """Take the keys of `TELEMETRY`, with or without their units. What is not a number is unknown."""
         names = [name.lower().removesuffix("_m").removesuffix("_deg") for name in telemetry]
         values = {

@@ -1,13 +1,13 @@
 """The measurements in a radiometric JPEG, whose visible picture is only a rendering of them."""
 
 import struct
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.formats.headers import Segments
 
 CELSIUS, COUNTS = "degC", "counts"
 ZERO_CELSIUS_K = 273.15
@@ -15,8 +15,6 @@ _FLIR_CHUNK, _CHUNK_HEADER_BYTES = b"FLIR\0", 8
 _RAW_RECORD, _CAMERA_RECORD, _RAW_HEADER_BYTES = 0x01, 0x20, 32
 # The logarithm of saturated air's water, in grams per cubic metre, by powers of degrees Celsius.
 _SATURATION = (1.5587, 6.939e-2, -2.7816e-4, 6.8455e-7)
-
-Segments = Sequence[tuple[str, bytes]]  # a JPEG's application segments, by their markers' names
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class TileCodec:
     @classmethod
     def choose(
         cls, name: str | None, bands: int, dtype: str, nodata: float | None = None, nearest: bool = False
-    ) -> "TileCodec":
+    ) -> TileCodec:
         """Without a name: JPEG for 8-bit colour, and no loss for anything that may be a measurement."""
         name = one_of("compress", name or ("jpeg" if (bands, dtype) == (3, "uint8") else "deflate"), TIFF_CODES)
         if name == "jpeg" and (dtype != "uint8" or bands not in (1, 3)):

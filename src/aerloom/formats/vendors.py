@@ -89,7 +89,7 @@ def number(value: object) -> float | None:
             numerator, denominator = value.split("/")
             value = float(numerator) / float(denominator)
         result = float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError, ZeroDivisionError):
+    except TypeError, ValueError, ZeroDivisionError:
         return None
     return result if math.isfinite(result) else None
 

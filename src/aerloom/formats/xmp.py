@@ -24,7 +24,7 @@ def parse_xmp(packet: bytes) -> Xmp:
         raise InputError("its XMP declares entities in a DTD, which can nest without limit; XMP allows none")
     try:
         root = ElementTree.fromstring(packet[max(packet.find(b"<"), 0) : packet.rfind(b">") + 1])
-    except (ElementTree.ParseError, LookupError, ValueError):  # the last two for an unknown encoding
+    except ElementTree.ParseError, LookupError, ValueError:  # the last two for an unknown encoding
         return {}
     texts: _Texts = defaultdict(list)
     for description in root.iterfind(f".//{_RDF}RDF/*" if root.tag != f"{_RDF}RDF" else "*"):

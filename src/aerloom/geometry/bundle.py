@@ -30,7 +30,7 @@ class Bundle:
     def camera(self, number: int) -> Camera:
         return Camera(self.lenses[self.lens_of[number]], self.attitudes[number], self.positions[number])
 
-    def of(self, cameras: Array, points: Array | slice = np.s_[:0]) -> "Bundle":
+    def of(self, cameras: Array, points: Array | slice = np.s_[:0]) -> Bundle:
         return Bundle(
             self.attitudes[cameras],
             self.positions[cameras],
@@ -58,7 +58,7 @@ class Sightings:
         np.minimum.at(firsts, self.points, self.cameras)
         return firsts
 
-    def subset(self, kept: Array) -> "Sightings":
+    def subset(self, kept: Array) -> Sightings:
         """Keep some sightings, and renumber the points that are still seen twice or more."""
         survives = np.bincount(self.points, kept) >= 2
         kept = kept & survives[self.points]

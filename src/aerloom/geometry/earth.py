@@ -30,7 +30,7 @@ class LocalFrame:
         return 1.0
 
     @classmethod
-    def around(cls, longitudes: Array, latitudes: Array) -> "LocalFrame":
+    def around(cls, longitudes: Array, latitudes: Array) -> LocalFrame:
         x, y, z = on_sphere(longitudes, latitudes).mean(axis=0)
         return cls(float(np.degrees(np.arctan2(y, x))), float(np.degrees(np.arctan2(z, np.hypot(x, y)))))
 
@@ -43,7 +43,7 @@ class LocalFrame:
         return np.column_stack(transformer.transform(points[:, 0], points[:, 1], direction="INVERSE"))
 
     @property
-    def plain(self) -> "LocalFrame":
+    def plain(self) -> LocalFrame:
         """The frame of true metres and true north around the same origin."""
         return LocalFrame(self.longitude, self.latitude)
 

@@ -28,7 +28,7 @@ class SmoothMap:
     coefficients: Array  # (4, 4, 2)
 
     @classmethod
-    def fit(cls, source: Array, target: Array, weights: Array | None = None) -> "SmoothMap":
+    def fit(cls, source: Array, target: Array, weights: Array | None = None) -> SmoothMap:
         centre = source.mean(axis=0)
         radius = float(np.abs(source - centre).max())
         x, y = (source - centre).T / radius
@@ -44,7 +44,7 @@ class SmoothMap:
         return {"centre": self.centre.tolist(), "radius": self.radius, "coefficients": self.coefficients.tolist()}
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "SmoothMap":
+    def from_record(cls, record: dict[str, Any]) -> SmoothMap:
         coefficients = np.reshape(record["coefficients"], (DEGREE + 1, DEGREE + 1, 2))
         return cls(np.reshape(record["centre"], 2), float(record["radius"]), coefficients)
 
@@ -69,7 +69,7 @@ class MapGrid:
     to_local: SmoothMap  # from pixels to the local frame
     from_local: SmoothMap
 
-    def coarser(self, factor: int) -> "MapGrid":
+    def coarser(self, factor: int) -> MapGrid:
         """Return the grid with the same corner, and pixels `factor` times as wide."""
         step_x, _, left, _, step_y, top = self.transform
         pixels = np.dstack(np.meshgrid(*np.linspace([0, 0], [self.width, self.height], 8).T)).reshape(-1, 2)

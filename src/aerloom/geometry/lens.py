@@ -29,7 +29,7 @@ class Lens:
     p2: float = 0.0
 
     @classmethod
-    def for_size(cls, width: int, height: int, focal: float, **terms: float) -> "Lens":
+    def for_size(cls, width: int, height: int, focal: float, **terms: float) -> Lens:
         side = 2 * max(width, height)
         return cls(width / side, height / side, focal, **terms)
 
@@ -37,7 +37,7 @@ class Lens:
     def terms(self) -> Array:
         return np.array([getattr(self, name) for name in TERMS])
 
-    def with_terms(self, terms: Array) -> "Lens":
+    def with_terms(self, terms: Array) -> Lens:
         return replace(self, **dict(zip(TERMS, terms.tolist(), strict=True)))
 
     def to_frame(self, x: Array, y: Array) -> tuple[Array, Array]:

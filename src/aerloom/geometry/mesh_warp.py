@@ -72,7 +72,7 @@ class MeshWarp:
     shifts: Array | None = None  # (rows, columns, 2) in the frame
 
     @classmethod
-    def through(cls, mesh: Mesh, places: Array) -> "MeshWarp":
+    def through(cls, mesh: Mesh, places: Array) -> MeshWarp:
         """Return the warp that takes the vertices to these places."""
         matrix = cv2.findHomography(mesh.vertices[::4, ::4].reshape(-1, 2), places[::4, ::4].reshape(-1, 2))[0]
         return cls(mesh, matrix, transformed(np.linalg.inv(matrix), places) - mesh.vertices)

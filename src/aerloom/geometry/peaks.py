@@ -1,12 +1,8 @@
 """Locates a peak between samples."""
 
-from typing import TypeVar
-
 from aerloom.arrays import Array
 
-Samples = TypeVar("Samples", float, Array)
 
-
-def vertex(before: Samples, peak: Samples, after: Samples) -> Samples:
+def vertex[Samples: (float, Array)](before: Samples, peak: Samples, after: Samples) -> Samples:
     """Return the offset, in samples, of the top of the parabola through three samples."""
     return (after - before) / (2 * (2 * peak - before - after) + 1e-9)

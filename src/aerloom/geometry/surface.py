@@ -35,7 +35,7 @@ class Surface:
     to_cells: Array  # (2, 3), from east and north to column and row
 
     @classmethod
-    def level(cls) -> "Surface":
+    def level(cls) -> Surface:
         return cls(Kept({(0, 0): Kept(np.zeros((1, 1), np.float32))}), (1, 1), np.zeros((2, 3)))
 
     def at(self, east: Array, north: Array) -> Array:

@@ -23,13 +23,13 @@ class Window:
     bottom: int
 
     @classmethod
-    def around(cls, points: Array) -> "Window":
+    def around(cls, points: Array) -> Window:
         """Return the cells that hold the (n, 2) points and their neighbours for interpolation."""
         low, high = np.floor([points.min(axis=0), points.max(axis=0)]).astype(int).tolist()
         return cls(low[0], low[1], high[0] + 2, high[1] + 2)
 
     @classmethod
-    def of_block(cls, column: int, row: int, side: int) -> "Window":
+    def of_block(cls, column: int, row: int, side: int) -> Window:
         return cls(column * side, row * side, (column + 1) * side, (row + 1) * side)
 
     @property
@@ -43,7 +43,7 @@ class Window:
     def __bool__(self) -> bool:
         return self.right > self.left and self.bottom > self.top
 
-    def __and__(self, other: "Window") -> "Window":
+    def __and__(self, other: Window) -> Window:
         return Window(
             max(self.left, other.left),
             max(self.top, other.top),
@@ -51,7 +51,7 @@ class Window:
             min(self.bottom, other.bottom),
         )
 
-    def __or__(self, other: "Window") -> "Window":
+    def __or__(self, other: Window) -> Window:
         return Window(
             min(self.left, other.left),
             min(self.top, other.top),
@@ -59,13 +59,13 @@ class Window:
             max(self.bottom, other.bottom),
         )
 
-    def grown(self, margin: int) -> "Window":
+    def grown(self, margin: int) -> Window:
         return Window(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
-    def scaled(self, factor: int) -> "Window":
+    def scaled(self, factor: int) -> Window:
         return Window(self.left * factor, self.top * factor, self.right * factor, self.bottom * factor)
 
-    def in_blocks(self, side: int) -> "Window":
+    def in_blocks(self, side: int) -> Window:
         """Return the blocks of `side` cells that this window touches."""
         return Window(self.left // side, self.top // side, -(-self.right // side), -(-self.bottom // side))
 
@@ -78,13 +78,13 @@ class Window:
             np.dstack(np.meshgrid(range(self.left, self.right), range(self.top, self.bottom))) + 0.5
         ) * step - 0.5
 
-    def within(self, outer: "Window") -> tuple[slice, slice]:
+    def within(self, outer: Window) -> tuple[slice, slice]:
         """Return the index of this window in an array that covers `outer`."""
         return slice(self.top - outer.top, self.bottom - outer.top), slice(
             self.left - outer.left, self.right - outer.left
         )
 
-    def where(self, mask: Array) -> "Window":
+    def where(self, mask: Array) -> Window:
         """Return the smallest window that holds the true cells of a mask that covers this one."""
         rows, columns = np.flatnonzero(mask.any(axis=1)).tolist(), np.flatnonzero(mask.any(axis=0)).tolist()
         if not rows:

@@ -37,11 +37,11 @@ class Classifier:
     learned: Array
 
     @classmethod
-    def of(cls, weights: Array) -> "Classifier":
+    def of(cls, weights: Array) -> Classifier:
         return cls(weights, np.zeros_like(weights))
 
     @classmethod
-    def train(cls, marks: Array, others: Array, stiffness: float) -> "Classifier":
+    def train(cls, marks: Array, others: Array, stiffness: float) -> Classifier:
         """Minimise the squared hinge loss by Newton's method, with both classes weighing the same."""
         signed = np.vstack([marks, -others]).astype(float)
         shares = np.repeat([1 / len(marks), 1 / len(others)], [len(marks), len(others)])

@@ -61,7 +61,7 @@ class Lander:
         mount_tilt: float = 0,
         mount_offset: Sequence[float] = (0, 0, 0),
         gimbal: bool = False,
-        connect: "str | Link | None" = None,
+        connect: str | Link | None = None,
         system: int | None = None,
         memory: str | os.PathLike[str] | None = None,
         notify: Callable[[str], None] | None = None,

@@ -25,7 +25,7 @@ class Edges(NamedTuple):
     slopes: Array  # grey levels per pixel
     optional: Array
 
-    def pick(self, which: Array) -> "Edges":
+    def pick(self, which: Array) -> Edges:
         return Edges(*(column.take(which, axis=0) for column in self))
 
 

@@ -23,7 +23,7 @@ class Mount:
     @classmethod
     def of(
         cls, yaw: float = 0, tilt: float = 0, offset: Sequence[float] = (0, 0, 0), is_gimbal: bool = False
-    ) -> "Mount":
+    ) -> Mount:
         """The camera is turned clockwise about its axis by `yaw`, seen from above, then tilted forward; in degrees."""
         if not (math.isfinite(yaw) and abs(tilt) <= 90):
             raise InputError("--mount-yaw and --mount-tilt are degrees, and the tilt is from -90 to 90.")

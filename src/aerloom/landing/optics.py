@@ -23,7 +23,7 @@ class Optics:
     size: tuple[int, int] | None = None
 
     @classmethod
-    def of(cls, calibration: str | os.PathLike[str] | None, fov: float | None) -> "Optics":
+    def of(cls, calibration: str | os.PathLike[str] | None, fov: float | None) -> Optics:
         if (calibration is None) == (fov is None):
             raise InputError(
                 "Describe the camera in one way: --calibration, from `aerloom calibrate`, or --fov, the degrees "

@@ -21,7 +21,7 @@ from aerloom.runtime.workers import Progress
 
 POLL_S, STALLED_S = 0.1, 2.0
 
-Steps = Generator[bool, None, None]  # again and again, whether a source has just brought something
+Steps = Generator[bool]  # again and again, whether a source has just brought something
 
 
 def live(

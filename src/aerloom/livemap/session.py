@@ -97,7 +97,7 @@ class LiveMosaic:
         for path in self._store.earlier:
             self.add(path)
 
-    def __enter__(self) -> "LiveMosaic":
+    def __enter__(self) -> LiveMosaic:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -19,7 +19,7 @@ class Keypoints:
     descriptors: Array  # (n, length) int8, vectors of length 127
     dark: Array  # (n,) bool; a dark spot never matches a bright one
 
-    def subset(self, kept: Array | slice) -> "Keypoints":
+    def subset(self, kept: Array | slice) -> Keypoints:
         return Keypoints(self.points[kept], self.descriptors[kept], self.dark[kept])
 
 

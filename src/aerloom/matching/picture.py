@@ -23,7 +23,7 @@ class Picture:
     is_lifted: bool
 
     @classmethod
-    def of(cls, grey: Array, is_lifted: bool = False) -> "Picture":
+    def of(cls, grey: Array, is_lifted: bool = False) -> Picture:
         levels = [grey]
         while min(levels[-1].shape) >= 2 * SMALLEST_LEVEL_PX:
             rows, columns = (side // 2 for side in levels[-1].shape)
@@ -36,7 +36,7 @@ class Picture:
         return cls(levels, is_lifted)
 
     @classmethod
-    def of_values(cls, values: Array) -> "Picture":
+    def of_values(cls, values: Array) -> Picture:
         """Take floats from 0 to 255, NaN where nothing is known."""
         return cls.of(np.nan_to_num(np.rint(values).clip(1, 255)).astype(np.uint8))
 

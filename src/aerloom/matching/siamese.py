@@ -21,7 +21,7 @@ class Siamese:
     branches: tuple[int, ...]  # of the first image and the second
 
     @classmethod
-    def for_pictures(cls, model: Model, *pictures: Picture) -> "Siamese":
+    def for_pictures(cls, model: Model, *pictures: Picture) -> Siamese:
         odds = (_run(model, "sensor_odds", unknown=padded(planes_of(picture.sample()))) for picture in pictures)
         return cls(model, tuple(int(values.argmax()) for values in odds))
 

@@ -42,7 +42,7 @@ class Basemap:
     gsd_m: float
 
     @classmethod
-    def open(cls, path: Path) -> "Basemap":
+    def open(cls, path: Path) -> Basemap:
         with open_raster(path) as raster:
             place = Georeference.of(raster.dataset)
         if not place.crs:

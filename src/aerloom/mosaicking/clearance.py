@@ -24,7 +24,7 @@ class Clearance:
     distances: Array  # int8 pixels of this small copy to the nearest unusable one; negative inside those
 
     @classmethod
-    def of(cls, usable: Array) -> "Clearance":
+    def of(cls, usable: Array) -> Clearance:
         return cls(np.clip(signed_depths(usable) - usable, -127, 127).astype(np.int8))
 
     def at(self, x: Array, y: Array) -> Array:

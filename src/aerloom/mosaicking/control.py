@@ -36,7 +36,7 @@ class Control:
     places: Array
 
     @classmethod
-    def of(cls, path: Path, points: list[ControlPoint], frame: LocalFrame) -> "Control":
+    def of(cls, path: Path, points: list[ControlPoint], frame: LocalFrame) -> Control:
         longitudes, latitudes, heights = np.array([(p.longitude, p.latitude, p.height_m) for p in points]).T
         control = cls(path, points, np.column_stack([frame.from_degrees(longitudes, latitudes), heights]))
         control.require_spread(~control.is_checkpoint, "")
@@ -234,7 +234,7 @@ class _Move:
     shift: Array
 
     @classmethod
-    def onto(cls, seen: Array, surveyed: Array) -> "_Move":
+    def onto(cls, seen: Array, surveyed: Array) -> _Move:
         factor, shift = fit_similarity(seen[:, :2] @ [1, 1j], surveyed[:, :2] @ [1, 1j])
         rises = (surveyed[:, 2] - abs(factor) * seen[:, 2])[np.isfinite(surveyed[:, 2])]
         return cls(factor, np.array([shift.real, shift.imag, np.median(rises) if len(rises) else 0]))

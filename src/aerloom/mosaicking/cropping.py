@@ -24,7 +24,7 @@ class Boundary:
     polygons: list[Polygon]
 
     @classmethod
-    def read(cls, path: Path) -> "Boundary":
+    def read(cls, path: Path) -> Boundary:
         return cls(path, read_boundary(path))
 
     def narrow(self, places: Array, frame: LocalFrame, spare_m: float = 0) -> Array:

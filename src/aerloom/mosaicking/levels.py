@@ -21,7 +21,7 @@ class Levels:
     unit: float = 1.0
 
     @classmethod
-    def suiting(cls, sensor: str, thumbnails: Iterable[Array]) -> "Levels":
+    def suiting(cls, sensor: str, thumbnails: Iterable[Array]) -> Levels:
         if sensor == VISIBLE:
             return cls(sensor, 4)
         samples = [np.nan_to_num(thumbnail[::8, ::8].astype(float)) for thumbnail in thumbnails]

@@ -43,7 +43,7 @@ class Link:
         """Targets, cars and road marks look alike everywhere, and some of many false matches fit a homography."""
         return self.strength >= min(CHANCE_MATCHES + CHANCE_SHARE * self.count, SURE_MATCHES)
 
-    def subset(self, kept: Array) -> "Link":
+    def subset(self, kept: Array) -> Link:
         own = self.pairings.get()
         own = Pairings(own.keys[kept], own.points[kept], own.on_ground[kept])
         return replace(self, pairings=Kept(own), count=len(own.keys), strength=int(own.on_ground.sum()))
@@ -85,7 +85,7 @@ def _ground_slopes(homography: Array) -> tuple[list[list[float]], float] | None:
     first = np.array(normals)
     both = np.concatenate([first, np.array(rotations) @ first], axis=2)
     # The false solution's normal lies along the flight path, far from where the cameras look.
-    best = both[:, 2].sum(axis=1).argmax()
+    best = int(both[:, 2].sum(axis=1).argmax())
     if not both[best, 2].min() > 0.2:
         return None
     return (both[best, :2] / both[best, 2]).T.tolist(), float(np.linalg.norm(shifts[best]))

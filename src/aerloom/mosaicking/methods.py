@@ -124,7 +124,7 @@ class Methods:
     networks: Networks = field(hash=False)
 
     @classmethod
-    def named_in(cls, options: Any, networks: Networks) -> "Methods":
+    def named_in(cls, options: Any, networks: Networks) -> Methods:
         """A model of the user's chooses its methods, unless one of its slots is named."""
         names = {slot: getattr(options, slot) for slot in SLOTS}
         for kind in networks.weights:
@@ -140,7 +140,7 @@ class Methods:
         """Return the names that a stage's product depends on."""
         return tuple(self.names.values())[: list(SLOTS).index(slot) + 1]
 
-    def only(self, *slots: str) -> "Methods":
+    def only(self, *slots: str) -> Methods:
         """Return these with the defaults in all other slots, for work that does not depend on those."""
         names = DEFAULTS.names | {slot: getattr(self, slot) for slot in slots}
         weights = {

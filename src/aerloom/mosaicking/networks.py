@@ -14,7 +14,7 @@ class Networks:
     classes: dict[str, list[str]] = field(default_factory=dict)  # by their role
 
     @classmethod
-    def of(cls, paths: list[Path], classes: dict[str, list[str]]) -> "Networks":
+    def of(cls, paths: list[Path], classes: dict[str, list[str]]) -> Networks:
         weights: dict[str, Path] = {}
         for path in paths:
             if weights.setdefault(kind := kind_of(path, MOSAIC_KINDS), path) != path:

@@ -43,12 +43,12 @@ class _Belief:
     sigma: float = 1.0
     weights: Array | float = 1.0
 
-    def doubted(self, doubts: Array) -> "_Belief":
+    def doubted(self, doubts: Array) -> _Belief:
         """Take each camera's noise to be (m,) times that of the best."""
         misses, slopes, patterns = ((part.T / doubts).T for part in (self.misses, self.slopes, self.patterns))
         return replace(self, misses=misses, slopes=slopes, patterns=patterns)
 
-    def fitted(self, floor: float, spent: int = 0) -> "_Belief":
+    def fitted(self, floor: float, spent: int = 0) -> _Belief:
         """Estimate the noise, and weight the outliers down. `spent` more values were fitted elsewhere."""
         count, dimensions, shared = self.patterns.shape
         left = self.misses - (np.median(self.misses, axis=0) if shared else 0)

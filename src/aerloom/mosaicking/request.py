@@ -103,7 +103,7 @@ class MapRequest:
 class Request:
     intake: Intake
     references: References
-    basemap: "Basemap | None"
+    basemap: Basemap | None
     boundary: Boundary | None
     maps: list[MapRequest]  # the main one first
     gsd_m: float | None
@@ -213,7 +213,7 @@ def _batches(intake: Intake, sensor: str | None, names: list[str]) -> tuple[list
     return [renamed if batch is named else batch for batch in batches], intake
 
 
-def _open_basemap(path: Path) -> "Basemap":
+def _open_basemap(path: Path) -> Basemap:
     from aerloom.mosaicking.basemap import Basemap  # registration takes a tenth of a second to import
 
     return Basemap.open(path)

@@ -69,7 +69,7 @@ class Rigs:
     usual: dict[str, list[Warp | None]]  # the alignment of each camera
 
     @classmethod
-    def fit(cls, captures: list[Capture], workers: Workers) -> "Rigs":
+    def fit(cls, captures: list[Capture], workers: Workers) -> Rigs:
         usual = {}
         for name in dict.fromkeys(map(_camera_of, captures)):
             own = [capture for capture in captures if _camera_of(capture) == name]

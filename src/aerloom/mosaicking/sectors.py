@@ -44,10 +44,10 @@ class Evened:
     tones: dict[int, Tone]
 
     @classmethod
-    def of(cls, projection: Projection, tones: list[Tone]) -> "Evened":
+    def of(cls, projection: Projection, tones: list[Tone]) -> Evened:
         return cls(dict(enumerate(projection.views)), dict(enumerate(tones)))
 
-    def only(self, numbers: list[int]) -> "Evened":
+    def only(self, numbers: list[int]) -> Evened:
         return Evened({at: self.kept[at] for at in numbers}, {at: self.tones[at] for at in numbers})
 
     def views(self) -> Mapping[int, View]:

@@ -38,7 +38,7 @@ class Semantics:
     numbers: dict[str, list[int]]  # of the classes in each role that has any
 
     @classmethod
-    def load(cls, path: Path, named: Mapping[str, Sequence[str]]) -> "Semantics":
+    def load(cls, path: Path, named: Mapping[str, Sequence[str]]) -> Semantics:
         segmenter = Segmenter.load(path)
         numbers = {
             role: [_number(segmenter, role, name) for name in names] for role, names in named.items() if names

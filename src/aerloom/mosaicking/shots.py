@@ -43,7 +43,7 @@ class Look:
     thumbnail: Kept[Array]  # of a multispectral capture, one band that stands for all
     crispness: Array
     has_spare_data: bool
-    alignment: "Alignment | None"
+    alignment: Alignment | None
     clearance: Kept[Clearance] | None  # None if all of the photo is usable
     regions: Kept[Regions] | None  # None without a segmenter
 
@@ -72,7 +72,7 @@ class Shot:
         return self.look.thumbnail.get()
 
     @property
-    def alignment(self) -> "Alignment | None":
+    def alignment(self) -> Alignment | None:
         return self.look.alignment
 
     @property
@@ -105,7 +105,7 @@ class Shot:
 
 
 def look_at_photos(
-    captures: list[Capture], methods: "Methods", workers: Workers
+    captures: list[Capture], methods: Methods, workers: Workers
 ) -> tuple[list[Shot], dict[Path, str]]:
     """Return the shots, and the reasons why other photos could not be decoded."""
     # One side for all, so that a photo that was saved at another size still has its neighbours' scale.
@@ -137,7 +137,7 @@ def look_at_photos(
     return shots, reasons
 
 
-def _look(methods: "Methods", side_px: int, count: int, rigs: "Rigs | None", capture: Capture) -> Look | str:
+def _look(methods: Methods, side_px: int, count: int, rigs: Rigs | None, capture: Capture) -> Look | str:
     shot = look_at(capture, methods.finder, side_px, count, rigs, semantics=methods.semantics)
     return shot if isinstance(shot, str) else shot.look
 
@@ -154,7 +154,7 @@ def look_at(
     finder: Finder,
     side_px: int,
     count: int,
-    rigs: "Rigs | None" = None,
+    rigs: Rigs | None = None,
     thumbnail_px: int = THUMBNAIL_SIDE_PX,
     semantics: Semantics | None = None,
 ) -> Shot | str:

@@ -81,7 +81,7 @@ def _warped(linked: Linked, photos: Array, ties: Matches, warp: str, workers: Wo
     )
     warps = WARPS[warp](Block(shots, ties, _rough(linked)[photos], workers))
     blurs = blurs_of([shot.look.crispness for shot in shots], ties.chained(np.ones(len(ties.keys), bool)))
-    return list(map(Warped, photos.tolist(), shots, warps, blurs.tolist()))
+    return list(map(Warped, photos.tolist(), shots, warps, blurs.tolist(), strict=True))
 
 
 def _rough(linked: Linked) -> Array:
@@ -89,4 +89,4 @@ def _rough(linked: Linked) -> Array:
     footprints = layout.heights / [shot.photo.lens.focal for shot in linked.shots]
     unit = np.median(footprints[np.isfinite(footprints)]) if layout.links else 1
     factors = footprints * np.exp(1j * np.radians(heading_deg(layout.attitudes))) / unit
-    return np.array(list(map(similarity_matrix, factors, layout.centres @ [1, -1j] / unit)))
+    return np.array(list(map(similarity_matrix, factors, layout.centres @ [1, -1j] / unit, strict=True)))

@@ -31,10 +31,10 @@ class Telemetry:
     def has_fix(self) -> Array:
         return np.isfinite(self.positions[:, 0])
 
-    def without_fixes(self) -> "Telemetry":
+    def without_fixes(self) -> Telemetry:
         return replace(self, frame=None, positions=self.positions * np.nan)
 
-    def of(self, photos: Array) -> "Telemetry":
+    def of(self, photos: Array) -> Telemetry:
         return replace(self, **{field.name: getattr(self, field.name)[photos] for field in fields(self)[1:]})
 
 

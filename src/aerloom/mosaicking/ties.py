@@ -51,7 +51,7 @@ def of_strong_pairs(ties: Matches, fewest: int) -> Matches:
 
 def held_out(ties: Matches) -> Matches:
     """Choose a fifth of the spots, each with all its ties, so that no other pair of photos gives it away."""
-    ties = of_strong_pairs(ties, min(SURE_TIES, np.bincount(pair_numbers(ties)).max(initial=0)))
+    ties = of_strong_pairs(ties, min(SURE_TIES, int(np.bincount(pair_numbers(ties)).max(initial=0))))
     node_of, spots = ties.tracks()
     return ties.subset((np.random.default_rng(0).random(len(spots)) < HELD_OUT_SHARE)[spots[node_of[:, 0]]])
 

@@ -26,7 +26,7 @@ class Matches:
     on_ground: Array
 
     @classmethod
-    def among(cls, photos: Array, links: list[Link]) -> "Matches":
+    def among(cls, photos: Array, links: list[Link]) -> Matches:
         """Gather the links between the sorted `photos`, which become cameras 0, 1 and so on."""
         links = list(compress(links, np.isin(edges_of(links)[:, 0], photos)))
         cameras = np.searchsorted(photos, edges_of(links)).repeat([link.count for link in links], 0)
@@ -34,7 +34,7 @@ class Matches:
         columns = zip(*((own.keys, own.points, own.on_ground) for own in pairings), strict=True)
         return cls(cameras, *map(np.concatenate, columns))
 
-    def subset(self, kept: Array) -> "Matches":
+    def subset(self, kept: Array) -> Matches:
         return Matches(self.cameras[kept], self.keys[kept], self.points[kept], self.on_ground[kept])
 
     @property

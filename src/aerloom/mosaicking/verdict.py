@@ -109,7 +109,7 @@ def judge(poses: Poses, telemetry: Telemetry, layout: Layout) -> Verdict:
             groups.append(members)
             scale_sigmas.append(scale_sigma)
     # Scraps that happen to fit are no map of a flight that mostly does not.
-    if 2 * sum(map(len, groups)) < max(sound.sum(), 1):
+    if 2 * sum(map(len, groups)) < max(int(sound.sum()), 1):
         reason = faults[0] if faults else NO_RIGID_GROUND
         raise (NoCameraError if reason in (NO_MODEL, NO_RIGID_GROUND) else AlignmentError)(
             f"The map cannot be trusted: {reason}."

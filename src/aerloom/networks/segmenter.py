@@ -35,7 +35,7 @@ class Segmenter:
     classes: tuple[str, ...]
 
     @classmethod
-    def load(cls, path: Path) -> "Segmenter":
+    def load(cls, path: Path) -> Segmenter:
         network = Network(path)
         shapes = list(network.inputs.values())
         if len(shapes) != 1 or len(shapes[0]) != 4 or (isinstance(shapes[0][1], int) and shapes[0][1] != 3):

@@ -49,7 +49,7 @@ class Translator:
     model: Model
 
     @classmethod
-    def load(cls, weights: Weights = None) -> "Translator":
+    def load(cls, weights: Weights = None) -> Translator:
         return cls(load_model("translate", weights))
 
     @property

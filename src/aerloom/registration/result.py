@@ -85,7 +85,7 @@ class Registration:
         }
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Registration":
+    def load(cls, path: str | os.PathLike[str]) -> Registration:
         """Read the record (`*.report.json`) that `write` left beside its output."""
         record = read_record(Path(path), "register", FORMAT)
         try:

@@ -54,7 +54,7 @@ class Warp:
                 points = points + 0.7 * (shifted - self.field.at(points) - points)
         return points
 
-    def after(self, correction: Array) -> "Warp":
+    def after(self, correction: Array) -> Warp:
         """Return the warp that first moves reference pixels by the matrix `correction`."""
         return replace(self, matrix=self.matrix @ correction)
 
@@ -78,7 +78,7 @@ class Warp:
         return record
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Warp":
+    def from_record(cls, record: dict[str, Any]) -> Warp:
         location, field = record["location"], record["field"]
         if field:
             shifts = np.frombuffer(base64.b64decode(field["shifts"]), "<f4").reshape(field["shape"])

@@ -25,7 +25,7 @@ class Resampler:
     bounded: bool  # whether the source ends at its last pixel; a blended one has a margin of its own
 
     @classmethod
-    def prepare(cls, layer: Layer, nodes: Nodes, shows: Array, node_px: int, codec: TileCodec) -> "Resampler":
+    def prepare(cls, layer: Layer, nodes: Nodes, shows: Array, node_px: int, codec: TileCodec) -> Resampler:
         steps = np.hypot(np.diff(nodes.x, axis=1), np.diff(nodes.y, axis=1))[shows[:, 1:] | shows[:, :-1]]
         zoom = float(np.median(steps[:: len(steps) // 500 + 1])) / node_px
         needed = Window.around(np.column_stack([nodes.x[shows], nodes.y[shows]])).grown(

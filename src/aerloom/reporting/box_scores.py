@@ -31,7 +31,7 @@ class BoxScores:
     none_while_present: float
 
     @classmethod
-    def of(cls, boxes: Array, truth: Array) -> "BoxScores":
+    def of(cls, boxes: Array, truth: Array) -> BoxScores:
         """The protocol knows no absence, so the last box is held while there is none."""
         given, present = ~np.isnan(boxes[:, 0]), ~np.isnan(truth[:, 0])
         held, true = boxes[np.maximum.accumulate(np.arange(len(boxes)) * given)][present], truth[present]

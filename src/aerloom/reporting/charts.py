@@ -44,7 +44,7 @@ class Chart:
     @classmethod
     def over_time(
         cls, title: str, times_s: Array, values: Array, last_s: float, gaps_s: Sequence[tuple[float, float]]
-    ) -> "Chart":
+    ) -> Chart:
         """The line breaks off in the gaps, which are shaded."""
         x = Axis("time (s)", 0, max(last_s, 0.1), WIDTH)
         y = Axis("", 0, 1.05 * values.max(initial=1e-3), HEIGHT)
@@ -59,12 +59,12 @@ class Chart:
         )
 
     @classmethod
-    def of_frames(cls, title: str, across: str, limits: Array, percents: Array) -> "Chart":
+    def of_frames(cls, title: str, across: str, limits: Array, percents: Array) -> Chart:
         x, y = Axis(across, 0, limits[-1], WIDTH), Axis("frames (%)", 0, 100, HEIGHT)
         return cls(title, x, y, _path(x.place(limits), y.place(percents), np.zeros(len(limits))))
 
     @classmethod
-    def plan(cls, title: str, across: str, up: str, x_m: Array, y_m: Array, pieces: Array) -> "Chart":
+    def plan(cls, title: str, across: str, up: str, x_m: Array, y_m: Array, pieces: Array) -> Chart:
         """Both axes have one scale, with 0 in the middle. The line breaks off where `pieces` changes."""
         scale = 2.2 * max(np.abs(x_m).max(initial=0.01) / WIDTH, np.abs(y_m).max(initial=0.01) / HEIGHT)
         x, y = (

@@ -25,7 +25,7 @@ class Picture:
 
     pixels: str
     mask: str
-    scale: "Scale | None" = None
+    scale: Scale | None = None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import threading
 from collections import Counter, OrderedDict, deque
 from dataclasses import is_dataclass
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 from weakref import WeakValueDictionary
 
 from xxhash import xxh3_64_intdigest
@@ -37,8 +37,6 @@ _PLAIN = {
     ("numpy._core.multiarray", "scalar"),
     ("numpy._core.numeric", "_frombuffer"),
 }
-
-Value = TypeVar("Value")
 
 
 class Store:
@@ -95,7 +93,7 @@ class Store:
                 rest = rest[self._file.write(rest) :]
         return self._name, start + HEADER.size, len(data)
 
-    def put_away(self, value: Value) -> Kept[Value]:
+    def put_away[Value](self, value: Value) -> Kept[Value]:
         """For what is not needed again soon."""
         return Kept(None, self, self.write(value))  # type: ignore[arg-type]
 

@@ -43,12 +43,12 @@ class WorkFolder:
         with written_together(paths, self.scratch) as drafts:
             yield drafts
             with written_together([self.home / DELIVERED], self.scratch) as (note,):
-                note.write_text(json.dumps([*self._delivered(), *map(_stamp, paths, drafts)]))
+                note.write_text(json.dumps([*self._delivered(), *map(_stamp, paths, drafts, strict=True)]))
 
     def _delivered(self) -> list[str]:
         try:
             return json.loads((self.home / DELIVERED).read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return []
 
 

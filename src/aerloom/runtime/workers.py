@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -25,8 +25,6 @@ KEPT_BLOCK_BYTES = 32_000_000
 MOST_PER_TASK, TASKS_PER_WORKER = 32, 4  # a task costs a cluster a few milliseconds, as a small piece does
 FEWEST_AHEAD = 256  # tasks; an executor does not tell how many workers it has
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 Progress = Callable[[str, int, int], None]
 """Told a stage's name, how many of its pieces are done, and how many there are, or 0 if that is not known."""
@@ -47,16 +45,18 @@ class Workers:
     count: int
     progress: Progress = _silent
     store: Store | None = None
-    cluster: "Workers | None" = None
+    cluster: Workers | None = None
 
     @property
     def identity(self) -> None:
         """No result depends on who made it."""
 
-    def quiet(self) -> "Workers":
+    def quiet(self) -> Workers:
         return replace(self, progress=_silent)
 
-    def stream(self, work: Callable[[Item], Result], items: Iterable[Item], spare: int = 2) -> Iterator[Result]:
+    def stream[Item, Result](
+        self, work: Callable[[Item], Result], items: Iterable[Item], spare: int = 2
+    ) -> Iterator[Result]:
         """Yield the results in order. Only one per worker and `spare` more are under way, which bounds the memory."""
         waiting: deque[Future[Result]] = deque()
         try:
@@ -70,24 +70,26 @@ class Workers:
             for future in waiting:
                 future.cancel()
 
-    def map(self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         return list(self.counted(stage, self.stream(work, items, spare=64), len(items)))
 
-    def counted(self, stage: str, results: Iterable[Result], total: int) -> Iterator[Result]:
+    def counted[Result](self, stage: str, results: Iterable[Result], total: int) -> Iterator[Result]:
         if total:
             self.progress(stage, 0, total)
         for done, result in enumerate(results, 1):
             yield result
             self.progress(stage, done, total)
 
-    def share(self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def share[Item, Result](
+        self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         """Do small pieces side by side. Those that an earlier run did are read instead."""
         if self.cluster:
             return list(self.counted(stage, self._on_cluster(stage, work, items, MOST_PER_TASK), len(items)))
         return self.map(stage, self._keeping(stage, work), items)
 
-    def share_large(
-        self, stage: str, work: Callable[[Item, "Workers"], Result], items: Sequence[Item]
+    def share_large[Item, Result](
+        self, stage: str, work: Callable[[Item, Workers], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
         """The same for pieces that fill the memory. On one machine they take turns, each with all of its threads."""
         if self.cluster:
@@ -98,11 +100,11 @@ class Workers:
         quiet = partial(_with, work, self.quiet())
         return self.counted(stage, map(self._keeping(stage, quiet), items), len(items))
 
-    def keep(self, stage: str, work: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+    def keep[Result](self, stage: str, work: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
         """Do one piece in the calling thread, unless an earlier run did it."""
         return self._keeping(stage, partial(_call, work))((arguments, options))
 
-    def shelve(self, value: Result) -> Kept[Result]:
+    def shelve[Result](self, value: Result) -> Kept[Result]:
         """Store what many pieces need, so that each is sent only its place."""
         return self.keep("Storing", Kept, value)
 
@@ -112,7 +114,9 @@ class Workers:
             digests = self.elsewhere(file_digest, paths, MOST_PER_TASK)
             self.store.digests.update(zip(paths, self.counted("Reading photos", digests, len(paths)), strict=True))
 
-    def elsewhere(self, work: Callable[[Item], Result], items: Sequence[Item], most: int = 1) -> Iterator[Result]:
+    def elsewhere[Item, Result](
+        self, work: Callable[[Item], Result], items: Sequence[Item], most: int = 1
+    ) -> Iterator[Result]:
         """As `stream`, but on the cluster if there is one, with up to `most` items in a task."""
         if not self.cluster:
             yield from self.stream(work, items)
@@ -128,7 +132,7 @@ class Workers:
         except (BrokenExecutor, CancelledError) as error:
             raise ResourceError("The workers stopped before they were done.") from error
 
-    def _keeping(self, stage: str, work: Callable[[Item], Result]) -> Callable[[Item], Result]:
+    def _keeping[Item, Result](self, stage: str, work: Callable[[Item], Result]) -> Callable[[Item], Result]:
         if not (store := self.store):
             return work
         name = store.key_of(work)
@@ -139,7 +143,7 @@ class Workers:
 
         return kept
 
-    def _on_cluster(
+    def _on_cluster[Item, Result](
         self, stage: str, work: Callable[[Item], Result], items: Sequence[Item], most: int
     ) -> Iterator[Result]:
         store = self.store
@@ -152,20 +156,22 @@ class Workers:
         return (store.reuse(key, stage) if key in store.earlier else next(made) for key in keys)
 
 
-def _with(work: Callable[[Item, Workers], Result], workers: Workers, item: Item) -> Result:
+def _with[Item, Result](work: Callable[[Item, Workers], Result], workers: Workers, item: Item) -> Result:
     return work(item, workers)
 
 
-def _call(work: Callable[..., Result], given: tuple[tuple[Any, ...], dict[str, Any]]) -> Result:
+def _call[Result](work: Callable[..., Result], given: tuple[tuple[Any, ...], dict[str, Any]]) -> Result:
     return work(*given[0], **given[1])
 
 
-def _stored(work: Callable[[Item], Result], store: Store, job: tuple[bytes, Item]) -> Result:
+def _stored[Item, Result](work: Callable[[Item], Result], store: Store, job: tuple[bytes, Item]) -> Result:
     store.write(result := work(job[1]), job[0])
     return result
 
 
-def _task(work: Callable[[Item], Result], store: Store | None, version: str, items: Sequence[Item]) -> list[Result]:
+def _task[Item, Result](
+    work: Callable[[Item], Result], store: Store | None, version: str, items: Sequence[Item]
+) -> list[Result]:
     if version != __version__:
         raise ResourceError(f"A worker has Aerloom {__version__}, not {version}; install one version everywhere.")
     if store and not store.folder.is_dir():
@@ -220,7 +226,7 @@ def local_workers(count: int | None = None, progress: Progress | None = None) ->
 
 
 class _InPlace(Executor):
-    def submit(self, work: Callable[..., Result], /, *arguments: Any, **options: Any) -> Future[Result]:
+    def submit[Result](self, work: Callable[..., Result], /, *arguments: Any, **options: Any) -> Future[Result]:
         future: Future[Result] = Future()
         future.set_result(work(*arguments, **options))
         return future

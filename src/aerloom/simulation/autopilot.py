@@ -25,7 +25,7 @@ class Pipe:
         self._inbox, self._outbox = inbox, outbox
 
     @classmethod
-    def pair(cls) -> tuple["Pipe", "Pipe"]:
+    def pair(cls) -> tuple[Pipe, Pipe]:
         one, other = bytearray(), bytearray()
         return cls(one, other), cls(other, one)
 

@@ -213,7 +213,7 @@ def _earlier_photos(truth_path: Path) -> set[Path]:
     """Return the photos of the flight that is being replaced, which would otherwise be mixed into this one."""
     try:
         names = set(json.loads(truth_path.read_bytes())["files"])
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return set()
     return {path for path in truth_path.parent.glob("SIM_*") if path.name in names}
 

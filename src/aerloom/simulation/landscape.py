@@ -115,12 +115,16 @@ def grain_noise(shape: tuple[int, int], random: np.random.Generator) -> Array:
     return resized(noise, shape, cv2.INTER_CUBIC)
 
 
+def _any_of(colours: list[tuple[int, int, int]], random: np.random.Generator) -> Array:
+    return np.asarray(random.choice(colours))
+
+
 def _rectangle(low: Array, high: Array, axes: Array) -> Array:
     return np.array([low, [high[0], low[1]], high, [low[0], high[1]]]) @ axes
 
 
 def _plant(land: Landscape, low: Array, high: Array, axes: Array, random: np.random.Generator) -> None:
-    colour = random.choice(FIELD_COLOURS) * random.uniform(0.9, 1.1)
+    colour = _any_of(FIELD_COLOURS, random) * random.uniform(0.9, 1.1)
     land.fill(_rectangle(low, high, axes), colour)
     if random.random() < 0.6:
         for start in np.arange(low[0] + 3, high[0] - 3, random.uniform(1.2, 2.5)):
@@ -140,7 +144,9 @@ def _build(
         place = (low + (high - low) * shares) @ axes
         if random.random() < 0.75:
             size_m = random.uniform([8, 7, house_m or 4], [13, 10, house_m or 7])
-            faces = block(land.terrain.on_ground(place), size_m, turn, random.choice(ROOF_COLOURS), np.array(WALL))
+            faces = block(
+                land.terrain.on_ground(place), size_m, turn, _any_of(ROOF_COLOURS, random), np.array(WALL)
+            )
             land.structures += faces
             land.roofs.append(faces[-1].hull)
         else:
@@ -163,7 +169,7 @@ def _lay_road(land: Landscape, offset: float, axes: Array, size_m: Array, random
         land.fill(_rectangle(np.array([offset - 0.1, start]), np.array([offset + 0.1, start + 2.5]), axes), PAINT)
         place = np.array([offset + LANE_M, start]) @ axes
         if random.random() < 0.1 and (np.abs(place) < size_m / 2).all():
-            colour, turn = random.choice(CAR_COLOURS), float(np.arctan2(axes[1, 1], axes[1, 0]))
+            colour, turn = _any_of(CAR_COLOURS, random), float(np.arctan2(axes[1, 1], axes[1, 0]))
             land.structures += vehicle(land.terrain.on_ground(place), CAR_M, turn, colour)
 
 

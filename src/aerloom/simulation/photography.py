@@ -27,7 +27,7 @@ class Sensor:
     falloff: Array  # at the same nodes
 
     @classmethod
-    def behind(cls, lens: Lens, width: int, height: int) -> "Sensor":
+    def behind(cls, lens: Lens, width: int, height: int) -> Sensor:
         nodes = NodeLattice(Window(0, 0, width, height), NODE_PX).points
         points = pixels_to_frame(nodes.reshape(-1, 2), width, height)
         rays = np.column_stack([lens.to_rays(points), np.ones(len(points))]).reshape(*nodes.shape[:2], 3)

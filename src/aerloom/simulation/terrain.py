@@ -14,7 +14,7 @@ class Terrain:
     waves: Array  # rows of amplitude in metres, radians per metre east and north, and phase
 
     @classmethod
-    def generate(cls, relief_m: float, wavelength_m: float, random: np.random.Generator) -> "Terrain":
+    def generate(cls, relief_m: float, wavelength_m: float, random: np.random.Generator) -> Terrain:
         lengths = wavelength_m * np.geomspace(2, 0.6, WAVES)
         directions, phases = random.uniform(0, 2 * np.pi, (2, WAVES))
         rates = 2 * np.pi / lengths

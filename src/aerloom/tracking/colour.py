@@ -64,7 +64,7 @@ class Colours:
         """Return the middle and spread, in widths and heights, of the target's colours, if they form an island."""
         smooth = cv2.GaussianBlur(self.likeness_of(_patch(frame, pose)), (5, 5), BLUR_PX)
         count, islands = cv2.connectedComponents((smooth > ISLAND_LIKENESS).view(np.uint8), connectivity=4)
-        shares = np.bincount(islands.ravel(), _INSIDE, count + 1)
+        shares = np.bincount(islands.ravel().astype(int), _INSIDE, count + 1)
         shares[0] = 0
         island = (islands == shares.argmax()).view(np.uint8)
         left, top, width, height = cv2.boundingRect(island)

@@ -26,7 +26,7 @@ class Windows(NamedTuple):
     variances: Array
 
     @classmethod
-    def of(cls, frame: Frame, middle: Pose, shape: tuple[int, int]) -> "Windows":
+    def of(cls, frame: Frame, middle: Pose, shape: tuple[int, int]) -> Windows:
         upright = Pose(middle.x, middle.y, middle.side, middle.side)
         patch = frame.patch(upright, (WINDOW_PX, WINDOW_PX), (shape[0] + 2 * MARGIN_PX, shape[1] + 2 * MARGIN_PX))
         grey, size = cv2.GaussianBlur(cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY), (3, 3), 0), (WINDOW_PX, WINDOW_PX)

@@ -44,7 +44,7 @@ class Frame:
         flags = (cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST) | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(pixels, matrix, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
-    def copy(self) -> "Frame":
+    def copy(self) -> Frame:
         """A camera may write its next picture into the same array."""
         return Frame(self.pixels.copy())
 

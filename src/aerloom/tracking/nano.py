@@ -5,7 +5,6 @@ The networks score any object highly, so a correlation filter beside them says w
 """
 
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -24,8 +23,6 @@ CHANGE_PENALTY, WINDOW_SHARE, SIZE_RATE = 0.055, 0.455, 0.37
 REACH_SIDES, FILTER_SHARE = 0.4, 0.5  # how far the filter may differ, and its share in the place
 SURE_SCORE, JUMP_SIDES = 0.2, 0.8
 ODDS, EVEN_LOGIT, MOST_ODDS = 1.8, 1.6, 5.5
-
-Size = TypeVar("Size", float, Array)
 
 
 class Networks:
@@ -112,7 +109,7 @@ class NanoCore:
         return sighting.pose
 
 
-def _padded(width: Size, height: Size) -> Size:
+def _padded[Size: (float, Array)](width: Size, height: Size) -> Size:
     margin = CONTEXT * (width + height)
     return ((width + margin) * (height + margin)) ** 0.5
 

@@ -17,7 +17,7 @@ class Pose(NamedTuple):
     angle: float = 0.0
 
     @classmethod
-    def of(cls, box: Box) -> "Pose":
+    def of(cls, box: Box) -> Pose:
         left, top, width, height = box
         return cls(left + (width - 1) / 2, top + (height - 1) / 2, width, height)
 
@@ -35,21 +35,21 @@ class Pose(NamedTuple):
     def side(self) -> float:
         return math.sqrt(self.width * self.height)
 
-    def moved(self, right: float, down: float) -> "Pose":
+    def moved(self, right: float, down: float) -> Pose:
         """Move along the rectangle's own axes, in its widths and heights."""
         cos, sin = math.cos(self.angle), math.sin(self.angle)
         right, down = right * self.width, down * self.height
         return Pose(self.x + cos * right - sin * down, self.y + sin * right + cos * down, *self[2:])
 
-    def offset_of(self, other: "Pose") -> tuple[float, float]:
+    def offset_of(self, other: Pose) -> tuple[float, float]:
         """The inverse of `moved`."""
         cos, sin, x, y = math.cos(self.angle), math.sin(self.angle), other.x - self.x, other.y - self.y
         return (cos * x + sin * y) / self.width, (cos * y - sin * x) / self.height
 
-    def resized(self, wider: float, higher: float, turn: float = 0.0) -> "Pose":
+    def resized(self, wider: float, higher: float, turn: float = 0.0) -> Pose:
         return Pose(self.x, self.y, self.width * wider, self.height * higher, self.angle + turn)
 
-    def distance(self, other: "Pose") -> float:
+    def distance(self, other: Pose) -> float:
         """Return how far the other's centre is, in sides of this one."""
         return math.hypot(other.x - self.x, other.y - self.y) / self.side
 

@@ -85,7 +85,7 @@ def _inside(box: Box, width: int, height: int) -> Box:
 def _checked(box: Sequence[float], frame: Frame) -> Box:
     try:
         left, top, width, height = map(float, box)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         left = top = width = height = math.nan
     if not math.isfinite(left + top + width + height) or isinstance(box, str):
         raise InputError(f"A box is four numbers, x, y, width and height, unlike {box!r}.")

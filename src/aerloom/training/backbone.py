@@ -78,7 +78,7 @@ def load_backbone(weights: Weights) -> Backbone:
         backbone = Backbone({key: value.float().to(device()) for key, value in load_file(path).items()})
         if backbone.stages(as_tensor(np.zeros((32, 32), np.float32)), 4)[-1].shape[1:] == (2, 2):
             return backbone
-    except (SafetensorError, OSError, KeyError, RuntimeError):
+    except SafetensorError, OSError, KeyError, RuntimeError:
         pass
     raise InputError(f"{name} is not a ResNet of timm or torchvision, in the safetensors format.")
 

@@ -22,7 +22,7 @@ class View:
     mirrored: bool = False
 
     @classmethod
-    def anywhere(cls, picture: Picture, side_px: int, random: np.random.Generator, upright: bool = False) -> "View":
+    def anywhere(cls, picture: Picture, side_px: int, random: np.random.Generator, upright: bool = False) -> View:
         """`upright` keeps what is up, such as a sky or the sides that face a radar, where it is."""
         widest = np.clip(picture.extent / side_px, 1, WIDEST_STEP)
         step = widest ** max(random.uniform(-FINEST_SHARE / (1 - FINEST_SHARE), 1), 0)
@@ -32,7 +32,7 @@ class View:
         turn = 0 if upright else random.uniform(-np.pi, np.pi)
         return cls(complex(*centre), step * np.exp(1j * turn), random.random() < 0.5)
 
-    def moved(self, shift: complex = 0, factor: complex = 1) -> "View":
+    def moved(self, shift: complex = 0, factor: complex = 1) -> View:
         """Return the view in which the content is shifted by so many of its pixels, after a turn and zoom."""
         across = self.across / factor
         return View(self.centre - across * (-shift.conjugate() if self.mirrored else shift), across, self.mirrored)

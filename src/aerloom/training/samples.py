@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -36,9 +35,6 @@ class KeypointPair(Sample):
         return [self.targets]
 
 
-Kind = TypeVar("Kind", bound=Sample)
-
-
 def require_room_for(values: int) -> None:
     if values > MAX_TRAINING_PIXELS:
         raise InputError(
@@ -46,13 +42,13 @@ def require_room_for(values: int) -> None:
         )
 
 
-def any_of(sets: list[list[Kind]], random: np.random.Generator) -> Kind:
+def any_of[Kind: Sample](sets: list[list[Kind]], random: np.random.Generator) -> Kind:
     """Each set is drawn from equally often, whatever its size."""
     samples = sets[random.integers(len(sets))]
     return samples[random.integers(len(samples))]
 
 
-def split_by_scene(sets: list[list[Kind]]) -> tuple[list[list[Kind]], list[list[Kind]]]:
+def split_by_scene[Kind: Sample](sets: list[list[Kind]]) -> tuple[list[list[Kind]], list[list[Kind]]]:
     """Return the samples to learn from and those to validate on. Adding some leaves most scenes on their side."""
     learned, held = [], []
     for samples in sets:

@@ -136,7 +136,7 @@ class SiameseLesson(Lesson):
         tiles = _tiles(ours)
         tiles = tiles - tiles.mean((2, 3), True)
         # One pair at a time stays in the processor's cache.
-        surfaces = torch.cat(list(map(_Correlation.apply, tiles.split(TILES**2), theirs.split(1))))
+        surfaces = torch.cat(list(map(_Correlation.apply, tiles.split(TILES**2), theirs.split(1), strict=True)))
         line = torch.arange(-REACH_PX, REACH_PX + 1, device=shifts.device)
         x, y = shifts.repeat_interleave(TILES**2, 0).T[..., None, None]
         off = torch.hypot(line - x, line[:, None] - y).flatten(1)

@@ -26,7 +26,7 @@ class Tone:
     line: Array | None = None  # (2, bands): a factor and an offset that its pixels get before that
 
     @classmethod
-    def flat(cls, projection: Projection, lines: Sequence[Array | None] = ()) -> list["Tone"]:
+    def flat(cls, projection: Projection, lines: Sequence[Array | None] = ()) -> list[Tone]:
         bands = projection.views[0].get().pixels.shape[2]
         blocks = (window.in_blocks(BLOCK_CELLS) for window in projection.windows)
         return [

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,8 +29,6 @@ from aerloom.mosaicking.tracks import Matches
 from aerloom.mosaicking.verdict import no_match
 from aerloom.mosaicking.views import Projection, View
 from aerloom.runtime.workers import Workers
-
-Product = TypeVar("Product")
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,7 @@ class Stages:
             *np.sum([self._kept[stage][2] for stage in used], axis=0).tolist(),
         )
 
-    def once(self, stage: str, key: Hashable, make: Callable[[], Product]) -> Product:
+    def once[Product](self, stage: str, key: Hashable, make: Callable[[], Product]) -> Product:
         if stage not in self._kept or self._kept[stage][0] != key:
             started = _clocks()
             try:

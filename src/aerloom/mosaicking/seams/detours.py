@@ -65,7 +65,7 @@ def _flawed_stretches(flaws: Array, whole: Window) -> Iterator[Array]:
             return
         count, clusters = cv2.connectedComponents(touching(flawed, GAP_CELLS).view(np.uint8))
         for cluster in np.flatnonzero(
-            np.bincount(clusters[flawed], _noticed(flaws[flawed]), count) > WORTH_A_DETOUR
+            np.bincount(clusters[flawed].astype(int), _noticed(flaws[flawed]), count) > WORTH_A_DETOUR
         ):
             seeds = flawed & (clusters == cluster)
             if max(whole.where(seeds).shape) <= LARGEST_OBJECT_CELLS:

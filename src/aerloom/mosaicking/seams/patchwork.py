@@ -58,10 +58,10 @@ class State:
     seam_flaws: Blocks = field(default_factory=dict)
     obstacles: Blocks = field(default_factory=dict)
 
-    def within(self, window: Window) -> "State":
+    def within(self, window: Window) -> State:
         return State(*(blocks_in(blocks, window) for blocks in vars(self).values()))
 
-    def update(self, newer: "State") -> None:
+    def update(self, newer: State) -> None:
         for name, blocks in vars(newer).items():
             getattr(self, name).update(blocks)
 

@@ -23,7 +23,7 @@ SIMILAR_FROM = 0.15  # the distance from the overlap, in lengths of the frame
 
 def fit_aanap(block: Block) -> list[MeshWarp]:
     warps = bend(block, partial(moving_fit, weights_at=lambda squares: _student(squares / REACH**2)))
-    return list(map(_natural, warps, ends_by_photo(block.ties, len(warps))))
+    return list(map(_natural, warps, ends_by_photo(block.ties, len(warps)), strict=True))
 
 
 def _student(squares: Array) -> Array:

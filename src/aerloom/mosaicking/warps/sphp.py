@@ -17,7 +17,9 @@ TRANSITION = 0.15  # in lengths of the frame
 
 
 def fit_sphp(block: Block) -> list[MeshWarp]:
-    return list(map(_half_projective, fit_homographies(block), ends_by_photo(block.ties, len(block.shots))))
+    return list(
+        map(_half_projective, fit_homographies(block), ends_by_photo(block.ties, len(block.shots)), strict=True)
+    )
 
 
 def _half_projective(warp: MeshWarp, points: Array) -> MeshWarp:
