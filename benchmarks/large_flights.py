@@ -44,7 +44,13 @@ def by_stage(photos, output, scheduler=None):
 
     def progress(stage, done, total):
         during, before = next((names for key, names in STAGES.items() if stage.startswith(key)), ("seams",) * 2)
-        note(before if not done and stage != "Reading photos" else "keypoints" if stage == "Reading photos" else during)
+        note(
+            before
+            if not done and stage != "Reading photos"
+            else "keypoints"
+            if stage == "Reading photos"
+            else during
+        )
 
     aerloom.mosaic(photos, output, scheduler=scheduler, overwrite=True, progress=progress)
     note("writing")
@@ -99,17 +105,21 @@ def main():
         each = columns["10,000"].copy()
         if options.real:
             columns["real"] = stages_of(options.real, work)[2]
-            each |= Counter({name: columns["real"][name] for name in ("reading tags", "keypoints", "rendering", "writing")})
+            each |= Counter(
+                {name: columns["real"][name] for name in ("reading tags", "keypoints", "rendering", "writing")}
+            )
         columns["handing out"] = on_cluster(flights[1000], work)
     print_table(rows)
     print_table([{"stage": name} | {key: f"{own[name]:.1f}" for key, own in columns.items()} for name in each])
     shared = sum(each[name] for name in SHARED)
     alone = each.total() - shared + sum(columns["handing out"][name] for name in SHARED)
     minutes = ESTIMATED_PHOTOS / 60_000
-    return print_table([
-        {"workers": count, "shared, min": f"{shared / count * minutes:.0f}", "the job's own, min": f"{alone * minutes:.0f}"}
-        for count in (1, 10, 100)
-    ])  # fmt: skip
+    return print_table(
+        [
+            {"workers": count, "shared, min": round(shared / count * minutes), "alone, min": round(alone * minutes)}
+            for count in (1, 10, 100)
+        ]
+    )
 
 
 if __name__ == "__main__":

@@ -17,7 +17,9 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 @pytest.mark.parametrize("language", ["sh", "python"])
-@pytest.mark.parametrize("page", ["mosaic.md", "methods.md", "register.md", "learned.md", "learned-mosaic.md"])
+@pytest.mark.parametrize(
+    "page", ["mosaic.md", "large.md", "methods.md", "register.md", "learned.md", "learned-mosaic.md"]
+)
 @pytest.mark.slow
 def test_examples(flight, tmp_path, monkeypatch, page, language):
     monkeypatch.chdir(tmp_path)

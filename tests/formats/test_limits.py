@@ -20,10 +20,10 @@ ENTITIES = "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 10}">' for level in
 NESTED = f'<!DOCTYPE a [<!ENTITY e0 "ha">{ENTITIES}]>{RDF.format("<a>&e12;</a>")}'
 
 
-def claiming_a_size(path):
+def claiming_a_size(path, height=60_000, width=60_000):
     Image.new("RGB", (80, 64)).save(path)
     path.write_bytes(
-        path.read_bytes().replace(struct.pack(">BHH", 8, 64, 80), struct.pack(">BHH", 8, 60_000, 60_000))
+        path.read_bytes().replace(struct.pack(">BHH", 8, 64, 80), struct.pack(">BHH", 8, height, width))
     )
 
 
@@ -58,10 +58,14 @@ def test_xmp_has_limits(packet, limit):
         parse_xmp(packet)
 
 
-def test_tags_that_all_point_at_the_same_bytes_have_a_limit(tmp_path):
-    entries = b"".join(struct.pack("<HHII", 50_000 + tag, 7, 60_000, 8) for tag in range(2000))
-    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2000) + entries
-    Image.new("RGB", (80, 64)).save(tmp_path / "a.jpg", exif=exif.ljust(62_000, b"\0"))
+def test_a_photo_of_200_megapixels_is_within_the_limit(tmp_path):
+    claiming_a_size(tmp_path / "a.jpg", 12_240, 16_320)
+    assert read_photo(tmp_path / "a.jpg").width == 16_320
+
+
+@pytest.mark.parametrize("filling", [b"\xff\xe5\xff\xff" + bytes(65_533), b"\xff\xe5\0\2", b"\0"], ids=len)
+def test_a_header_without_end_has_a_limit(tmp_path, filling):
+    (tmp_path / "a.jpg").write_bytes(b"\xff\xd8" + filling * (70_000_000 // len(filling)))
     with pytest.raises(InputError, match="limit of 64 MB"):
         read_photo(tmp_path / "a.jpg")
 

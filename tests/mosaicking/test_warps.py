@@ -102,7 +102,10 @@ def test_ties_that_are_held_out_reach_no_fit(flight):
     held = held_out(every := ties_of(linked.layout.links, 4))
     assert 0.15 < len(held.keys) / len(every.keys) < 0.25
     spots = {tuple(point) for point in held.points.reshape(-1, 2)}
-    for used in (fitted(linked, "homography").ties, *without(held, linked.layout.links, 4)):
+    for used in (
+        fitted(linked, "homography").ties,
+        *(link.pairings.get() for link in without(held, linked.layout.links, 4)),
+    ):
         assert spots.isdisjoint(map(tuple, used.points.reshape(-1, 2)))
 
 

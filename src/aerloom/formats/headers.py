@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any, Self
 
-from PIL import Image
+from PIL.ExifTags import IFD
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from aerloom.errors import InputError
 from aerloom.runtime.limits import MAX_TAG_BYTES
@@ -15,15 +16,16 @@ LEAST_BYTES_PER_READ = 256  # so that the number of tags is bounded too
 _APP0, _START_OF_SCAN, _FRAMES = 0xE0, 0xDA, set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _EXIF, _XMP = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0"
 
+type Tags = dict[int, Any]
 type Segments = list[tuple[str, bytes]]
 
 
 class Metered:
-    """A file that counts what is read, since any number of tags may point at the same bytes."""
+    """A file that refuses to be read past the limit."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._left = file, MAX_TAG_BYTES
-        self.seek, self.tell = file.seek, file.tell
+        self.seek, self.tell, self.fileno = file.seek, file.tell, file.fileno
 
     def read(self, size: int = MAX_TAG_BYTES + 1) -> bytes:
         data = self._file.read(size)
@@ -33,10 +35,24 @@ class Metered:
         return data
 
 
-def tiff_tags(file: IO[bytes]) -> Image.Exif:
+def tiff_tags(file: IO[bytes]) -> tuple[Tags, Tags]:
+    """Return the image's tags together with its EXIF, and its GPS tags. One that is damaged counts as absent."""
     metered: Any = Metered(file)
-    (tags := Image.Exif()).load_from_fp(metered)
-    return tags
+    head = metered.read(16)
+    head = head if b"+" in head[2:4] else head[:8]  # BigTIFF's is longer
+
+    def directory(offset: object, group: int | None) -> Tags:
+        found: Tags = {}
+        if isinstance(offset, int) and offset > 0:
+            metered.seek(offset)
+            (tags := ImageFileDirectory_v2(head, group=group)).load(metered)
+            for tag in tags:
+                with suppress(KeyError):
+                    found[tag] = value[0] if isinstance(value := tags[tag], tuple) and len(value) == 1 else value
+        return found
+
+    main = directory(ImageFileDirectory_v2(head).next, None)
+    return main | directory(main.get(IFD.Exif), IFD.Exif), directory(main.get(IFD.GPSInfo), IFD.GPSInfo)
 
 
 @dataclass(frozen=True)
@@ -60,11 +76,11 @@ class JpegHeader:
         return cls(width, height, min(bands, 3), segments)
 
     @property
-    def tags(self) -> Image.Exif:
+    def tags(self) -> tuple[Tags, Tags]:
         """Those that cannot be read count as none."""
         with suppress(SyntaxError, struct.error):
             return tiff_tags(io.BytesIO(b"".join(self._after(_EXIF)).removeprefix(_EXIF)))
-        return Image.Exif()
+        return {}, {}
 
     @property
     def xmp(self) -> bytes:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from PIL.ExifTags import GPS, IFD, Base
+from PIL.ExifTags import GPS, Base
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
@@ -94,19 +94,18 @@ def _read(path: Path) -> Photo:
         if start == JPEG_START:
             header = JpegHeader.read(file)
             width, height, bands, dtype = header.width, header.height, header.bands, "uint8"
-            tags, packet, names = header.tags, header.xmp, ()
-            if thermogram := read_thermogram(header.segments, _text(tags.get(Base.Make)), width, height):
+            (exif, gps), packet, names = header.tags, header.xmp, ()
+            if thermogram := read_thermogram(header.segments, _text(exif.get(Base.Make)), width, height):
                 (height, width), bands, dtype = thermogram.values.shape, 1, thermogram.values.dtype.name
         elif start in TIFF_STARTS:
             with Raster(open_dataset(path), path.name) as raster:
                 (height, width), bands, dtype = raster.window.shape, len(raster.bands), raster.dtype
                 names, thermogram = tuple(raster.dataset.descriptions[band - 1] for band in raster.bands), None
-            tags = tiff_tags(file)
-            packet = tags.get(Base.XMLPacket, b"")
+            exif, gps = tiff_tags(file)
+            packet = exif.get(Base.XMLPacket, b"")
             dtype = dtype if dtype in PIXEL_TYPES else "float32"
         else:
             raise InputError("the file is not a JPEG or TIFF image" if start else "the file is empty")
-        exif, gps = {**tags, **tags.get_ifd(IFD.Exif)}, tags.get_ifd(IFD.GPSInfo)
     if _text(exif.get(Base.Software)) == SOFTWARE:
         raise OwnOutputError("a map made by Aerloom")
     if GEO_KEYS in exif and not gps:

@@ -61,7 +61,8 @@ def _ellipses(grey: Array, labels: Array, frames: Array, darkest: Array) -> list
     for index in range(len(frames)):
         (a, b, x), (_, d, y) = frames[index]
         plain, hope = 0.0, 0
-        for done, ray in enumerate(_SPREAD_OUT):
+        for done in range(RAYS):
+            ray = int(_SPREAD_OUT[done])
             if done == FIRST_RAYS and hope < 0.3 * FIRST_RAYS:
                 break
             # The blob is about as foreshortened as its ring, so these rays meet the ring at even steps.

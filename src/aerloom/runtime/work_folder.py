@@ -62,9 +62,9 @@ def work_folder(output: Path, chosen: Path | None, keep: bool) -> Iterator[WorkF
     home = folder if is_remote(output) or folder.resolve() == beside.resolve() else beside
     if not is_remote(output):
         require_writable([output], overwrite=True)
-    started, kept = time.monotonic(), {folder, home}
+    started, kept = time.monotonic(), set[Path]()
     with ExitStack() as stack:
-        for own in dict.fromkeys([folder, home]):
+        for own in dict.fromkeys([home, folder]):
             stack.enter_context(_held(own, output, kept))
         with explained(folder):
             shutil.rmtree(home / SCRATCH, ignore_errors=True)
@@ -73,6 +73,7 @@ def work_folder(output: Path, chosen: Path | None, keep: bool) -> Iterator[WorkF
             (folder / RESULTS).mkdir(exist_ok=True)
         stack.callback((store := Store(folder / RESULTS)).flush)
         store.find_earlier()
+        kept.update([folder, home])
         try:
             yield WorkFolder(folder, home, store)
         except AerloomError as error:
@@ -94,13 +95,14 @@ def work_folder(output: Path, chosen: Path | None, keep: bool) -> Iterator[WorkF
 
 @contextmanager
 def _held(folder: Path, output: Path, kept: set[Path]) -> Iterator[None]:
-    """Lock a folder, and remove it afterwards unless it is among the `kept` by then."""
+    """Lock a folder, and remove it afterwards unless it is among the `kept` by then, as one with work is at first."""
     with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
         if (names := {path.name for path in folder.iterdir()} - {LOCK}) and WORK_MARK not in names:
             raise InputError(f"{folder} holds other files; give --work an empty folder, or one of an earlier run.")
         try:
             (lock := FileLock(folder / LOCK)).acquire(blocking=False)
+            kept.update([folder] * bool(names))
         except Timeout as error:
             raise InputError(
                 f"Another run is working in {folder}; wait for it, or choose another name than {address_of(output)}."

@@ -21,7 +21,7 @@ STAYING_SHARE = 0.1
 def keep_whole(patchwork: Patchwork, workers: Workers) -> None:
     """A thing leans another way in each photo, and all of those places count as one."""
     things = Canvas(False, bool)
-    area = reduce(or_, (patchwork.views[number].window for number in patchwork.own))
+    sector = reduce(or_, (patchwork.views[number].window for number in patchwork.own))
     for view in patchwork.views.values():
         cells = touching(_things_in(view, patchwork.lowest_costs[view.window]), MIXED_CELLS)
         things.paint(view.window, cells, cells & (patchwork.lowest_costs[view.window] < EDGE_COST))
@@ -36,7 +36,7 @@ def keep_whole(patchwork: Patchwork, workers: Workers) -> None:
                 offer = float(costs.mean()), number, cells
                 offers[window, area] = min(offers.get((window, area), offer), offer, key=lambda at: at[0])
     for (window, _), (_, number, cells) in offers.items():
-        if window & area == window and np.ptp(patchwork.owners[window][cells]):
+        if window & sector == window and np.ptp(patchwork.owners[window][cells]):
             patchwork.owners.paint(window, np.full(window.shape, number, np.int32), cells)
 
 
