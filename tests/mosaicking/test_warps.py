@@ -104,7 +104,7 @@ def test_ties_that_are_held_out_reach_no_fit(flight):
     spots = {tuple(point) for point in held.points.reshape(-1, 2)}
     for used in (
         fitted(linked, "homography").ties,
-        *(link.pairings.get() for link in without(held, linked.layout.links, 4)),
+        *(kept.pairings.get() for kept in without(held, linked.layout.links, 4)),
     ):
         assert spots.isdisjoint(map(tuple, used.points.reshape(-1, 2)))
 

@@ -60,9 +60,14 @@ class Sightings:
 
     def subset(self, kept: Array) -> Sightings:
         """Keep some sightings, and renumber the points that are still seen twice or more."""
-        survives = np.bincount(self.points, kept) >= 2
-        kept = kept & survives[self.points]
-        return Sightings(self.cameras[kept], (np.cumsum(survives) - 1)[self.points[kept]], self.seen[kept])
+        points = self.points[kept := self.lasting(kept)]
+        return Sightings(
+            self.cameras[kept], (np.cumsum(np.bincount(points) > 0) - 1)[points], self.seen.compress(kept, 0)
+        )
+
+    def lasting(self, kept: Array) -> Array:
+        """Of the kept sightings, say which ones' points are kept twice or more."""
+        return kept & (np.bincount(self.points, kept) >= 2)[self.points]
 
 
 def errors_of(bundle: Bundle, sightings: Sightings) -> Array:

@@ -1,5 +1,7 @@
 """Minimum cuts through a grid of cells."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -9,7 +11,17 @@ from aerloom.geometry.windows import Window
 
 def touching(mask: Array, reach: int = 1) -> Array:
     """Return the cells of a mask and those within `reach` of it."""
-    return cv2.dilate(mask.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)).view(bool)
+    return cv2.dilate(mask.view(np.uint8), _square(reach)).view(bool)
+
+
+@cache
+def _square(reach: int) -> Array:
+    return np.ones((2 * reach + 1,) * 2, np.uint8)
+
+
+@cache
+def _noise(size: int) -> Array:
+    return np.random.default_rng(0).random(size, np.float32)
 
 
 def between(first: Array, second: Array) -> Array:
@@ -40,7 +52,7 @@ def minimum_cut(prices: Array, first: Array, second: Array, free: Array) -> Arra
     blank = image.copy()
     image[..., 0] = np.sqrt(50 * prices[part]) * (first | second)[part]
     # Between two equally cheap cuts it leaves the cells on arbitrary sides, so a little noise breaks the ties.
-    image[..., 1] = np.random.default_rng(0).random(image.shape[:2], np.float32)
+    image[..., 1] = _noise(1 << (size := free[part].size).bit_length())[:size].reshape(image.shape[:2])
     masks = [(only | free)[part].astype(np.uint8) for only in (first_only, second_only)]
     finder = cv2.detail.GraphCutSeamFinder("COST_COLOR", 1e7, 0)
     first_only[part] = finder.find([image, blank], [(0, 0), (0, 0)], masks)[0].get()  # type: ignore[arg-type, list-item]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dposv
 
 from aerloom.arrays import Array
 from aerloom.geometry.bundle import Bundle
@@ -17,7 +18,7 @@ from aerloom.geometry.partition import compact_groups
 from aerloom.geometry.rotations import cross_matrices
 from aerloom.geometry.schur import POSE
 
-MOST_FACTORISED = 400  # cameras
+MOST_FACTORISED = 200  # cameras
 CLUSTER = 12
 TOLERANCE, MOST_ROUNDS = 1e-3, 400
 LEAST_STIFFNESS = 1e-9
@@ -49,7 +50,11 @@ class NormalEquations:
         poses, border, corner = self._poses, columns[:size], columns[size:]
         added = damping * np.append(poses.diagonal(), corner.diagonal()) + LEAST_STIFFNESS
         if len(bundle.positions) <= MOST_FACTORISED:
-            return -_factorised(poses.tocsr(), border, corner, added).solve(self._gradient)
+            matrix = np.zeros((len(added),) * 2)  # its upper half is enough
+            matrix[:size, :size], matrix[:, size:] = poses.toarray(), columns.toarray()
+            matrix[np.diag_indices_from(matrix)] += added
+            _, step, failed = dposv(matrix.T, -self._gradient, lower=True, overwrite_a=True)
+            return np.zeros_like(step) if failed else step  # which gains nothing, so it is damped more
 
         def times(step: Array) -> Array:
             own, others = step[:size], step[size:]

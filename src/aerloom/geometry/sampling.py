@@ -15,6 +15,10 @@ _NATIVE_TYPES = "BHhfd"  # uint8, uint16, int16, float32 and float64
 def sample(image: Array, x: Array, y: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
     """Return the image at the points of two equally shaped arrays. Past its border, the border repeats."""
     if x.ndim < 2:  # OpenCV's maps are limited to 32,767 a side
+        if 0 < x.size < 32_767:
+            return sample(image, x.reshape(1, -1), y.reshape(1, -1), interpolation).reshape(
+                *x.shape, *image.shape[2:]
+            )
         shape = x.size // 1024 + 1, min(x.size + 1, 1024)
         folded = sample(image, np.resize(x, shape), np.resize(y, shape), interpolation)
         return folded.reshape(-1, *image.shape[2:])[: x.size].reshape(*x.shape, *image.shape[2:])

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
+from math import floor
 
+import cv2
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -25,7 +27,8 @@ class Window:
     @classmethod
     def around(cls, points: Array) -> Window:
         """Return the cells that hold the (n, 2) points and their neighbours for interpolation."""
-        low, high = np.floor([points.min(axis=0), points.max(axis=0)]).astype(int).tolist()
+        x, y = points.T  # each alone is reduced several times faster
+        low, high = (floor(x.min()), floor(y.min())), (floor(x.max()), floor(y.max()))
         return cls(low[0], low[1], high[0] + 2, high[1] + 2)
 
     @classmethod
@@ -86,12 +89,10 @@ class Window:
 
     def where(self, mask: Array) -> Window:
         """Return the smallest window that holds the true cells of a mask that covers this one."""
-        rows, columns = np.flatnonzero(mask.any(axis=1)).tolist(), np.flatnonzero(mask.any(axis=0)).tolist()
-        if not rows:
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8)) if mask.size else (0, 0, 0, 0)
+        if not width:
             return Window(0, 0, 0, 0)
-        return Window(
-            self.left + columns[0], self.top + rows[0], self.left + columns[-1] + 1, self.top + rows[-1] + 1
-        )
+        return Window(self.left + left, self.top + top, self.left + left + width, self.top + top + height)
 
 
 class Canvas:
@@ -105,12 +106,14 @@ class Canvas:
         self._kept = kept or {}  # to start from; they are copied when they are painted on
 
     def __getitem__(self, window: Window) -> Array:
-        values = np.full((*window.shape, *self._bands), self._fill, self._dtype)
+        values = np.empty((*window.shape, *self._bands), self._dtype)
         for key, in_block, in_window in self._parts(window):
             if key in self._blocks:
                 values[in_window] = self._blocks[key][in_block]
             elif key in self._kept:
                 values[in_window] = self._kept[key].get()[in_block]
+            else:
+                values[in_window] = self._fill
         return values
 
     def painted(self) -> Blocks:

@@ -50,14 +50,14 @@ def likest(first: Keypoints, second: Keypoints, count: int) -> tuple[Array, Arra
         ours, theirs = np.flatnonzero(first.dark == dark), np.flatnonzero(second.dark == dark)
         if len(theirs) < count:
             continue
-        candidates = second.descriptors[theirs].astype(np.float32).T
+        candidates = second.descriptors.take(theirs, 0).astype(np.float32).T
         for part in np.array_split(ours, len(ours) * len(theirs) // CACHED_VALUES + 1):
-            likeness = first.descriptors[part] * np.float32(127**-2) @ candidates
-            each, bests, values = np.arange(len(part)), [], []
+            likeness = first.descriptors.take(part, 0) * np.float32(127**-2) @ candidates
+            flat, starts, bests, values = likeness.ravel(), np.arange(len(part)) * len(theirs), [], []
             for _ in range(count):
                 bests.append(likeness.argmax(axis=1))
-                values.append(likeness[each, bests[-1]])
-                likeness[each, bests[-1]] = -1
+                values.append(flat[places := starts + bests[-1]])
+                flat[places] = -1
             found.append((part, theirs[np.column_stack(bests)], np.column_stack(values)))
     ours, theirs, likeness = map(np.concatenate, zip(*found, strict=True))
     return ours, theirs, likeness

@@ -1,6 +1,8 @@
 """Gives each group of matched photos its ground, and finds what stands on it."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import batched
 
 import numpy as np
 
@@ -19,7 +21,7 @@ from aerloom.runtime.workers import Workers
 GOOD_RAY_SPREAD = 0.15  # radians
 TALL = 0.012  # of the flying height: about a car under a usual flight
 ON_GROUND = 0.003
-CORRECTED_AT_ONCE = 500
+CORRECTED_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,15 @@ def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array], dense: bool
         on_ground = np.zeros(len(poses.points), bool)
         on_ground[real] = dense | (np.abs(rises) < ON_GROUND * height_m + 3 * noise_m)
         corrections = []
-        for part in np.array_split(members, len(members) // CORRECTED_AT_ONCE + 1):
+        for part in batched(members.tolist(), CORRECTED_AT_ONCE, strict=False):
             sights = [
                 (poses.cameras[member], poses.points[points_of[member][own]], seen_by[member][own])
                 for member in part
                 for own in [on_ground[points_of[member]]]
             ]
-            corrections += workers.keep("Correcting", _corrections, sights, None if dense else surface)
+            corrections += workers.quiet().share(
+                "Correcting", partial(_correction, None if dense else surface), sights
+            )
         group = [
             Placement(
                 index, shots[index], poses.cameras[member], surface, rank, correction, float(blurs.result()[member])
@@ -63,14 +67,11 @@ def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array], dense: bool
     return Ground(placements, np.concatenate(tie_points), np.concatenate(obstacles))
 
 
-def _corrections(sights: list[tuple[Camera, Array, Array]], surface: Surface | None) -> list[Correction]:
-    """Each camera comes with its points and where it saw them. With a surface, they count as lying on that."""
-    corrections = []
-    for camera, points, seen in sights:
-        east, north, up = points.T
-        projected = camera.to_frame(east, north, surface.at(east, north) if surface else up)
-        corrections.append(fit_correction(np.column_stack(projected), seen))
-    return corrections
+def _correction(surface: Surface | None, sight: tuple[Camera, Array, Array]) -> Correction:
+    """Take a camera, its points and where it saw them. With a surface, they count as lying on that."""
+    camera, (east, north, up), seen = sight[0], sight[1].T, sight[2]
+    projected = camera.to_frame(east, north, surface.at(east, north) if surface else up)
+    return fit_correction(np.column_stack(projected), seen)
 
 
 def _fit_group(poses: Poses, members: Array, workers: Workers) -> tuple[Surface, Array, float, float]:

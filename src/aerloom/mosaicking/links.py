@@ -58,7 +58,7 @@ def try_link(
     matcher: KeyMatcher = match_keypoints,
 ) -> Link | None:
     keys = matcher(keypoints[0], keypoints[1])
-    points = np.stack([found.points[keys[:, side]] for side, found in enumerate(keypoints)], axis=1)
+    points = np.stack([found.points.take(keys[:, side], 0) for side, found in enumerate(keypoints)], axis=1)
     return link_of(photos, keys + first_key, points, lenses, estimator)
 
 
@@ -67,7 +67,7 @@ def link_of(
 ) -> Link | None:
     # What stays put between photos is on the camera: dust, a date stamp, the landing gear.
     moved = np.hypot(*(points[:, 0] - points[:, 1]).T) > LEAST_MOTION
-    keys, points = keys[moved], points[moved]
+    keys, points = keys.compress(moved, 0), points.compress(moved, 0)
     rays = np.stack([lens.to_rays(points[:, side]) for side, lens in enumerate(lenses)], axis=1)
     zoom = np.diag([lenses[0].focal, lenses[0].focal, 1])
     first, second = (np.ascontiguousarray(rays[:, side] * lenses[0].focal, np.float32) for side in (0, 1))

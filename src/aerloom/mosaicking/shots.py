@@ -206,7 +206,7 @@ def matchable(points: Array, clearance: Clearance | None, regions: Regions | Non
 
 
 def _usable(keypoints: Keypoints, clearance: Clearance | None, regions: Regions | None) -> Keypoints:
-    return keypoints.subset(matchable(keypoints.points, clearance, regions))
+    return keypoints.subset(matchable(keypoints.points, clearance, regions)) if clearance or regions else keypoints
 
 
 def _shrink_near(photo: Photo, side_px: int) -> int:

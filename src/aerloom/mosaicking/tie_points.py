@@ -38,6 +38,8 @@ class Sector:
     links: list[Link]
 
     def own(self, sightings: Sightings) -> Sightings:
+        if self.is_own.all():
+            return sightings
         return sightings.subset(self.is_own[sightings.first_cameras()][sightings.points])
 
     def numbered(self, sightings: Sightings) -> Sightings:

@@ -1,7 +1,7 @@
 """Chains the matches into tie points, and finds where they lie."""
 
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -35,7 +35,9 @@ class Matches:
         return cls(cameras, *map(np.concatenate, columns))
 
     def subset(self, kept: Array) -> Matches:
-        return Matches(self.cameras[kept], self.keys[kept], self.points[kept], self.on_ground[kept])
+        return Matches(
+            *(column.compress(kept, 0) for column in (self.cameras, self.keys, self.points, self.on_ground))
+        )
 
     @property
     def keypoints(self) -> Array:
@@ -44,8 +46,8 @@ class Matches:
 
     def tracks(self) -> tuple[Array, Array]:
         """Return the (m, 2) keypoints, counted from 0, and the track of each keypoint."""
-        nodes, node_of = np.unique(self.keypoints, return_inverse=True)
-        return node_of.reshape(-1, 2), components(node_of.reshape(-1, 2), len(nodes))
+        node_of = _renumbered(self.cameras * (self.keys.max(initial=0) + 1) + self.keys)
+        return node_of, components(node_of, node_of.max(initial=-1) + 1)
 
     def chained(self, kept: Array) -> Sightings:
         """Join the kept matches that share a keypoint."""
@@ -55,16 +57,34 @@ class Matches:
         example[node_of.ravel()] = np.arange(node_of.size)
         seen_by = matches.cameras.ravel()[example]
         # A track that passes through one photo twice holds a mistake there.
-        _, visit, visits = np.unique(seen_by * len(tracks) + tracks, return_inverse=True, return_counts=True)
-        seen = matches.points.reshape(-1, 2)[example].astype(float)
-        return Sightings(seen_by, tracks, seen).subset(visits[visit] == 1)
+        is_once, visits = np.empty(len(tracks), bool), np.zeros(len(tracks), np.int32)
+        starts = np.flatnonzero(np.diff(seen_by, prepend=-1, append=-1))
+        for start, end in pairwise(starts.tolist()):
+            np.add.at(visits, own := tracks[start:end], np.int32(1))
+            is_once[start:end] = visits[own] == 1
+            visits[own] = 0
+        seen = matches.points.reshape(-1, 2).take(example, 0).astype(float)
+        return Sightings(seen_by, tracks, seen).subset(is_once)
 
     def rays_meet(self, cameras: list[Camera], tolerance: float) -> Array:
         """Say which matches have rays that pass within `tolerance` radians of each other."""
         rays = directions_of(cameras, self.cameras.ravel(), self.points.reshape(-1, 2)).reshape(-1, 2, 3)
-        ends = np.array([camera.position for camera in cameras])[self.cameras]
-        normals = np.cross(ends[:, 1] - ends[:, 0], rays[:, 0])
-        return np.abs(np.einsum("mi,mi->m", normals, rays[:, 1])) <= tolerance * np.linalg.norm(normals, axis=1)
+        positions = np.array([camera.position for camera in cameras])
+        normals = np.cross(
+            positions.take(self.cameras[:, 1], 0) - positions.take(self.cameras[:, 0], 0), rays[:, 0]
+        )
+        return np.einsum("mi,mi->m", normals, rays[:, 1]) ** 2 <= tolerance**2 * np.einsum(
+            "mi,mi->m", normals, normals
+        )
+
+
+def _renumbered(numbers: Array) -> Array:
+    """Count the distinct numbers from 0, in their order. Where they lie close, a table is far faster than sorting."""
+    if numbers.max(initial=0) > 16 * numbers.size:
+        return np.unique(numbers, return_inverse=True)[1].reshape(numbers.shape)
+    is_used = np.zeros(numbers.max(initial=0) + 1, bool)
+    is_used[numbers] = True
+    return (np.cumsum(is_used, dtype=np.int32) - 1)[numbers]
 
 
 def thinned(sightings: Sightings, per_camera: int) -> Sightings:
@@ -79,7 +99,7 @@ def thinned(sightings: Sightings, per_camera: int) -> Sightings:
 
 
 def rows_by_photo(photos: Array, count: int) -> list[Array]:
-    order = np.argsort(photos, kind="stable")
+    order = np.argsort(photos.astype(np.min_scalar_type(count)), kind="stable")  # by radix, if they are small
     return np.split(order, np.searchsorted(photos[order], np.arange(1, count)))
 
 
@@ -87,7 +107,7 @@ def directions_of(cameras: list[Camera], seen_by: Array, seen: Array) -> Array:
     """Return the (m, 3) unit vectors along which (m, 2) points of the frames were seen."""
     directions = np.empty((len(seen), 3))
     for camera, rows in zip(cameras, rows_by_photo(seen_by, len(cameras)), strict=True):
-        directions[rows] = camera.directions(seen[rows])
+        directions[rows] = camera.directions(seen.take(rows, 0))
     return directions / np.sqrt(np.einsum("mi,mi->m", directions, directions))[:, None]
 
 
@@ -102,21 +122,35 @@ def on_flat_ground(cameras: list[Camera], sightings: Sightings) -> Array:
 
 def triangulate(cameras: list[Camera], sightings: Sightings) -> tuple[Array, Array]:
     """Return the (p, 3) places nearest to each point's rays, and the spread of those rays in radians."""
-    directions = directions_of(cameras, sightings.cameras, sightings.seen)
-    origins = np.array([camera.position for camera in cameras])[sightings.cameras]
-    counts = np.bincount(sightings.points)
-    per_point = summing(sightings.points, len(counts))
-    along = (per_point @ (directions[:, :, None] * directions[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
-    targets = per_point @ (origins - directions * np.einsum("mi,mi->m", directions, origins)[:, None])
-    places = np.linalg.solve(np.eye(3) * (counts[:, None, None] + 1e-12) - along, targets[..., None])[..., 0]
-    mean_direction = per_point @ directions / counts[:, None]
-    return places, np.sqrt(np.maximum(1 - (mean_direction**2).sum(axis=1), 0))
+    return _meeting(_ray_terms(cameras, sightings), sightings.points)
 
 
 def triangulated(bundle: Bundle, sightings: Sightings, tolerance: float) -> tuple[Bundle, Sightings, Array]:
     """Return the bundle with new points, the sightings that fit them, and the spreads of their rays."""
-    places, spreads = triangulate(bundle.cameras, sightings)
+    terms = _ray_terms(bundle.cameras, sightings)
+    places, spreads = _meeting(terms, sightings.points)
     fits = errors_of(replace(bundle, points=places), sightings) < tolerance
-    sightings = sightings.subset(fits & (spreads > LEAST_RAY_SPREAD)[sightings.points])
-    places, spreads = triangulate(bundle.cameras, sightings)
+    kept = sightings.lasting(fits & (spreads > LEAST_RAY_SPREAD)[sightings.points])
+    sightings = sightings.subset(kept)
+    places, spreads = _meeting(terms.compress(kept, 0), sightings.points)
     return replace(bundle, points=places), sightings, spreads
+
+
+def _ray_terms(cameras: list[Camera], sightings: Sightings) -> Array:
+    """Return (m, 5, 3): each ray's direction times itself, its point nearest to the origin, and its direction."""
+    directions = directions_of(cameras, sightings.cameras, sightings.seen)
+    origins = np.array([camera.position for camera in cameras]).take(sightings.cameras, 0)
+    terms = np.empty((len(directions), 5, 3))
+    np.einsum("mi,mj->mij", directions, directions, out=terms[:, :3])
+    terms[:, 3], terms[:, 4] = (
+        origins - directions * np.einsum("mi,mi->m", directions, origins)[:, None],
+        directions,
+    )
+    return terms
+
+
+def _meeting(terms: Array, points: Array) -> tuple[Array, Array]:
+    counts = np.bincount(points)
+    sums = (summing(points, len(counts)) @ terms.reshape(-1, 15)).reshape(-1, 5, 3)
+    places = np.linalg.solve(np.eye(3) * (counts[:, None, None] + 1e-12) - sums[:, :3], sums[:, 3, :, None])[..., 0]
+    return places, np.sqrt(np.maximum(1 - np.square(sums[:, 4] / counts[:, None]).sum(axis=1), 0))

@@ -65,8 +65,8 @@ def _paint_block(resampler: Resampler, nodes: Nodes, lattice: Window, used: Wind
     if not nodes.mixes:
         valid &= resized(weight, full.shape, cv2.INTER_NEAREST)[window.within(full)] > 0
         pixels[~valid], weight = 0, np.ones_like(weight)
-    weights = enlarged(weight)
-    valid &= weights > FAINTEST_WEIGHT
+    if weight.min() <= FAINTEST_WEIGHT:
+        valid &= enlarged(weight) > FAINTEST_WEIGHT
     if nodes.offset is not None:
         pixels = cv2.add(pixels, enlarged(nodes.offset[part]), dtype=_DEPTHS[pixels.dtype.name]).reshape(
             pixels.shape
@@ -78,7 +78,7 @@ def _paint_block(resampler: Resampler, nodes: Nodes, lattice: Window, used: Wind
         return Piece(window, pixels, valid.view(np.uint8), weighted=True)
     if pixels.dtype.kind == "f":
         valid &= np.isfinite(pixels).any(axis=2)
-    return Piece(window, pixels, valid.view(np.uint8), weights=weights * valid)
+    return Piece(window, pixels, valid.view(np.uint8), weights=enlarged(weight) * valid)
 
 
 def _weighted(pixels: Array, gain: Array, weight: Array, enlarged: Callable[[Array], Array]) -> Array:

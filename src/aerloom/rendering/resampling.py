@@ -1,6 +1,7 @@
 """Reads a layer's source at the output's resolution, and interpolates it without aliasing or smearing its gaps."""
 
 from dataclasses import dataclass, replace
+from math import prod
 
 import cv2
 import numpy as np
@@ -57,7 +58,7 @@ class Resampler:
     def __call__(self, x: Array, y: Array) -> tuple[Array, Array]:
         """Return the pixels at located places, and which are valid."""
         source = self.source
-        pixels = nearest(source.pixels, x, y) if self.codec.nearest else sample(self.smooth, x, y, cv2.INTER_CUBIC)
+        pixels = nearest(source.pixels, x, y) if self.codec.nearest else _bicubic(self.smooth, x, y)
         valid, doubtful = np.ones(x.shape, bool), np.zeros(x.shape, bool)
         if self.bounded:
             height, width = source.pixels.shape[:2]
@@ -71,3 +72,14 @@ class Resampler:
             if source.valid is not None:
                 valid[doubtful] &= nearest(source.valid, x[doubtful], y[doubtful]).any(axis=1)
         return pixels, valid
+
+
+def _bicubic(image: Array, x: Array, y: Array) -> Array:
+    """OpenCV interpolates floats nearly twice as fast as bytes, which is worth converting the part that is needed."""
+    whole = Window(0, 0, image.shape[1], image.shape[0])
+    ends = np.fmin(np.fmax([cv2.minMaxLoc(axis)[:2] for axis in (x, y)], -1e9), 1e9).T  # NaN too
+    part = Window.around(ends).grown(2) & whole
+    if image.dtype != np.uint8 or image.shape[2] > 4 or not part or prod(part.shape) > 4 * x.size:
+        return sample(image, x, y, cv2.INTER_CUBIC)
+    values = sample(image[part.within(whole)].astype(np.float32), x - part.left, y - part.top, cv2.INTER_CUBIC)
+    return cv2.convertScaleAbs(cv2.threshold(values, 0, 0, cv2.THRESH_TOZERO, values)[1]).reshape(values.shape)

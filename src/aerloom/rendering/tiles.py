@@ -33,7 +33,7 @@ def add_up(window: Window, pieces: list[Piece]) -> Piece:
     example = pieces[0].pixels
     pixels = np.zeros((*window.shape, example.shape[2]), example.dtype)
     valid = np.zeros(window.shape, np.uint8)
-    totals = np.zeros(window.shape, np.float32)
+    totals = np.zeros(window.shape if any(piece.weights is not None for piece in pieces) else 0, np.float32)
     for piece in pieces:
         part = piece.window.within(window)
         if piece.weighted:

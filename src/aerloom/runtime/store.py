@@ -14,10 +14,11 @@ import threading
 from collections import Counter, OrderedDict, deque
 from dataclasses import is_dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
 from weakref import WeakValueDictionary
 
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_64
 
 from aerloom.errors import ResourceError
 from aerloom.kept import Kept, Place
@@ -62,7 +63,7 @@ class Store:
                 while len(header := file.read(HEADER.size)) == HEADER.size:
                     key, size, checksum = HEADER.unpack(header)
                     start = file.tell()
-                    if size > length - start or _checksum(key, file.read(size)) != checksum:
+                    if size > length - start or _checksum(key, [file.read(size)]) != checksum:
                         break
                     if key != NO_KEY:
                         self.earlier.setdefault(key, (path.name, start, size))
@@ -82,16 +83,17 @@ class Store:
 
     def write(self, value: object, key: bytes = NO_KEY) -> Place:
         """The value's `Kept` parts let go of theirs."""
-        buffer = io.BytesIO()
-        _Writer(buffer, self).dump(value)
-        data = buffer.getvalue()
-        record = HEADER.pack(key, len(data), _checksum(key, data)) + data
+        parts: list[Any] = []
+        _Writer(SimpleNamespace(write=parts.append), self).dump(value)  # which copies no array
+        parts = [part.raw() if isinstance(part, pickle.PickleBuffer) else part for part in parts]
+        size = sum(map(len, parts))
+        record = b"".join([HEADER.pack(key, size, _checksum(key, parts)), *parts])
         with self._writing, explained(self.folder):
             self._file = self._file or (self.folder / self._name).open("ab", buffering=0)
             start, rest = self._file.tell(), memoryview(record)
             while rest:
                 rest = rest[self._file.write(rest) :]
-        return self._name, start + HEADER.size, len(data)
+        return self._name, start + HEADER.size, size
 
     def put_away[Value](self, value: Value) -> Kept[Value]:
         """For what is not needed again soon."""
@@ -148,12 +150,15 @@ def _joined(folder: str, run: str) -> Store:
         return store
 
 
-def _checksum(key: bytes, data: bytes) -> int:
-    return xxh3_64_intdigest(data, int.from_bytes(key[:8]))
+def _checksum(key: bytes, parts: list[bytes]) -> int:
+    digest = xxh3_64(key)
+    for part in parts:
+        digest.update(part)
+    return digest.intdigest()
 
 
 class _Writer(pickle.Pickler):
-    def __init__(self, file: IO[bytes], store: Store) -> None:
+    def __init__(self, file: Any, store: Store) -> None:
         super().__init__(file, 5)
         self._store = store
 

@@ -8,6 +8,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future,
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from aerloom.runtime.store import Store
 
 KEPT_BLOCK_BYTES = 32_000_000
 MOST_PER_TASK, TASKS_PER_WORKER = 32, 4  # a task costs a cluster a few milliseconds, as a small piece does
+MOST_PER_THREAD_TASK = 4
 FEWEST_AHEAD = 256  # tasks; an executor does not tell how many workers it has
 
 
@@ -71,7 +73,10 @@ class Workers:
                 future.cancel()
 
     def map[Item, Result](self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        return list(self.counted(stage, self.stream(work, items, spare=64), len(items)))
+        # Waking this thread for each small piece would cost a tenth of the piece.
+        runs = batched(items, min(max(len(items) // (8 * self.count), 1), MOST_PER_THREAD_TASK), strict=False)
+        results = chain.from_iterable(self.stream(lambda run: list(map(work, run)), runs, spare=16))
+        return list(self.counted(stage, results, len(items)))
 
     def counted[Result](self, stage: str, results: Iterable[Result], total: int) -> Iterator[Result]:
         if total:
@@ -123,7 +128,7 @@ class Workers:
             return
         ahead = TASKS_PER_WORKER * self.cluster.count
         size = max(min(len(items) // ahead, most), 1)
-        tasks = (items[start : start + size] for start in range(0, len(items), size))
+        tasks = batched(items, size, strict=False)
         try:
             for results in self.cluster.stream(
                 partial(_task, work, self.store, __version__), tasks, max(ahead, FEWEST_AHEAD)
