@@ -47,7 +47,7 @@ def tiff_tags(file: IO[bytes]) -> tuple[Tags, Tags]:
             metered.seek(offset)
             (tags := ImageFileDirectory_v2(head, group=group)).load(metered)
             for tag in tags:
-                with suppress(KeyError):
+                with suppress(LookupError):
                     found[tag] = value[0] if isinstance(value := tags[tag], tuple) and len(value) == 1 else value
         return found
 

@@ -62,7 +62,8 @@ class Mesh:
         """Return how far each vertex is from the nearest of the points."""
         apart = np.ones(self.shape, np.uint8)
         apart.ravel()[self.nearest(points)] = 0
-        return cv2.distanceTransform(apart, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) / CELLS
+        squares = cv2.distanceTransform(apart, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) ** 2
+        return np.sqrt(squares.round()) / CELLS  # OpenCV's last bit depends on the array's address
 
 
 @dataclass(frozen=True)

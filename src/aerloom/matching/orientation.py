@@ -31,6 +31,7 @@ def evened(channels: Array, strength: Array) -> Array:
 
 def describe(grey: Array) -> Array:
     across, down = gradients(grey)
-    strength = cv2.magnitude(across, down)
+    across_squared, down_squared = across * across, down * down
+    strength = np.sqrt(across_squared + down_squared)  # cv2.magnitude's last bit depends on the arrays' addresses
     inverse = 1 / (strength + np.float32(1e-6))
-    return evened(cv2.merge([(across * across - down * down) * inverse, 2 * across * down * inverse]), strength)
+    return evened(cv2.merge([(across_squared - down_squared) * inverse, 2 * across * down * inverse]), strength)
