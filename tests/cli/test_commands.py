@@ -2,7 +2,6 @@ import json
 import os
 import signal
 import subprocess
-import time
 
 import pytest
 from helpers import COMMAND, copy_photos
@@ -48,17 +47,18 @@ def test_exit_statuses(run, flight, tmp_path):
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.slow
-def test_a_stopped_run_leaves_no_file(flight, tmp_path, stop):
+def test_a_stopped_run_leaves_only_its_work(flight, tmp_path, stop):
     arguments = [*COMMAND, "mosaic", flight.folder, "-o", tmp_path / "map.tif", "--gsd", "0.017"]
     process = subprocess.Popen(
         arguments, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
-    while process.poll() is None and not list(tmp_path.glob("*.partial*")):
-        time.sleep(0.002)
+    while process.poll() is None and b"Blending" not in process.stderr.readline():
+        pass
     process.send_signal(stop)
-    assert b"Traceback" not in process.communicate()[1]
+    said = process.communicate()[1]
+    assert b"Traceback" not in said and b"The work so far is kept" in said
     assert process.returncode != 0
-    assert not list(tmp_path.iterdir())
+    assert [path.name for path in tmp_path.iterdir()] == ["map.aerloom-work"]
 
 
 def test_simulate_then_mosaic(run):

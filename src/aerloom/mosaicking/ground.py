@@ -36,7 +36,7 @@ def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array], dense: bool
     placements, tie_points, obstacles = [], [], []
     sightings, count = poses.sightings, len(poses.cameras)
     points_of, seen_by = (sightings.by_camera(column, count) for column in (sightings.points, sightings.seen))
-    blurs = workers.executor.submit(blurs_of, [shots[index].look.crispness for index in poses.photos], sightings)
+    blurs = blurs_of([shots[index].look.crispness for index in poses.photos], sightings).tolist()
     for rank, members in enumerate(groups):
         surface, real, height_m, noise_m = _fit_group(poses, members, workers)
         points = poses.points[real]
@@ -58,9 +58,7 @@ def fit_ground(shots: list[Shot], poses: Poses, groups: list[Array], dense: bool
                 "Correcting", partial(_correction, None if dense else surface), sights
             )
         group = [
-            Placement(
-                index, shots[index], poses.cameras[member], surface, rank, correction, float(blurs.result()[member])
-            )
+            Placement(index, shots[index], poses.cameras[member], surface, rank, correction, blurs[member])
             for member, index, correction in zip(members, poses.photos[members].tolist(), corrections, strict=True)
         ]
         placements += with_relief(group, points, workers) if dense else group

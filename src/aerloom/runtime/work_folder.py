@@ -74,19 +74,19 @@ def work_folder(output: Path, chosen: Path | None, keep: bool) -> Iterator[WorkF
         stack.callback((store := Store(folder / RESULTS)).flush)
         store.find_earlier()
         kept.update([folder, home])
+        note = f"The work so far is kept in {folder}; the next run goes on from it."
         try:
             yield WorkFolder(folder, home, store)
-        except AerloomError as error:
-            is_worth = isinstance(error, ResourceError) or time.monotonic() - started > WORTH_KEEPING_S
-            has_work = any(
-                (folder / part).is_dir() and any((folder / part).iterdir()) for part in (RESULTS, FETCHED)
-            )
+        except BaseException as error:
+            is_refusal = isinstance(error, AerloomError) and not isinstance(error, ResourceError)
+            is_worth = not is_refusal or time.monotonic() - started > WORTH_KEEPING_S
+            has_work = any(next(folder.glob(f"{part}/*"), None) for part in (RESULTS, FETCHED))
             if not (has_work and (is_worth or keep or store.earlier)):
                 kept.clear()
+            elif is_worth and isinstance(error, AerloomError):
+                raise type(error)(f"{error} {note}") from error
             elif is_worth:
-                raise type(error)(
-                    f"{error} The work so far is kept in {folder}; the next run goes on from it."
-                ) from error
+                error.add_note(note)
             raise
         kept.intersection_update([folder] * keep)
         if home in kept:

@@ -13,16 +13,15 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from aerloom import __version__
 from aerloom.errors import InputError, ResourceError
 from aerloom.kept import Kept
 from aerloom.runtime.fingerprints import file_digest
+from aerloom.runtime.memory import keep_freed_blocks, release_freed_blocks
 from aerloom.runtime.store import Store
 
-KEPT_BLOCK_BYTES = 32_000_000
 MOST_PER_TASK, TASKS_PER_WORKER = 32, 4  # a task costs a cluster a few milliseconds, as a small piece does
 MOST_PER_THREAD_TASK = 4
 FEWEST_AHEAD = 256  # tasks; an executor does not tell how many workers it has
@@ -84,6 +83,7 @@ class Workers:
         for done, result in enumerate(results, 1):
             yield result
             self.progress(stage, done, total)
+        release_freed_blocks()
 
     def share[Item, Result](
         self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]
@@ -107,6 +107,7 @@ class Workers:
 
     def keep[Result](self, stage: str, work: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
         """Do one piece in the calling thread, unless an earlier run did it."""
+        release_freed_blocks()
         return self._keeping(stage, partial(_call, work))((arguments, options))
 
     def shelve[Result](self, value: Result) -> Kept[Result]:
@@ -196,9 +197,7 @@ def lean_libraries() -> Iterator[None]:
     """Hold OpenCV and BLAS to one thread. On arrays of our size, or beside our own threads, theirs only spin."""
     with _LEANING:  # the setting is the process's, so the last one out restores it
         if not _LEAN_USERS:
-            # glibc gives large freed blocks back to the system, and each new array then pays for its pages again.
-            # It stops doing so for blocks up to the largest that it has seen freed.
-            np.empty(KEPT_BLOCK_BYTES, np.uint8)
+            keep_freed_blocks()
             _RESTORE.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(1)
             _RESTORE.enter_context(_thread_pools().limit(limits=1))
