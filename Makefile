@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-training lint peers
+.PHONY: demo test test-slow test-training test-wheel lint peers
 
 demo: .venv/installed
 	$(BIN)/aerloom demo --overwrite
@@ -14,6 +14,9 @@ test-slow: .venv/installed-dev
 
 test-training: .venv/installed-train
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m training
+
+test-wheel: .venv/installed-dev
+	$(BIN)/python scripts/try_package.py wheel
 
 lint: .venv/installed-train
 	$(BIN)/ruff check .

@@ -20,8 +20,6 @@ FLIGHTS = [
     "--photos 12 --distortion -0.27 --gps-noise 0.02 --altitude-noise 0.03",
     "--photos 30 --pattern strip --gps-noise 1.5 --altitude-noise 3",
     "--photos 300 --extent 600 --width 800 --gps-noise 15 --altitude-noise 100",
-    "--photos 100 --width 640",
-    "--photos 1000 --width 640",
 ]
 
 

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import signal
 import sys
@@ -71,7 +72,7 @@ def main() -> None:
     # A video that cannot be read gets one sentence of ours, not the decoder's log, which shows passwords too.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")  # and so does a scheduler that is lost
+    logging.getLogger("distributed.client").disabled = True  # so does a scheduler that is lost
     # Leave by an exception, so that unfinished outputs are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # The collector would walk the libraries' objects again and again while they load, and once more at exit.

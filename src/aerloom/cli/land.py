@@ -61,7 +61,7 @@ def land(as_json: bool, **options: Any) -> None:
     show, notify = _status_line()
     result = aerloom.land(**given(options), show=show, notify=notify)
     notify("")
-    conclude(result.summary, result.record, as_json)
+    conclude(result.summary(), result.record, as_json)
 
 
 @click.command()
@@ -76,7 +76,7 @@ def land(as_json: bool, **options: Any) -> None:
 def pad(as_json: bool, **options: Any) -> None:
     """Print a landing pad at its true size."""
     result = aerloom.print_pad(**given(options))
-    conclude(result.summary, result.record, as_json)
+    conclude(result.summary(), result.record, as_json)
 
 
 @click.command()
@@ -89,7 +89,7 @@ def calibrate(as_json: bool, **options: Any) -> None:
     """Calibrate a camera from a VIDEO of the printed pad, seen tilted and in all parts of the picture."""
     with shown_progress() as progress:
         result = aerloom.calibrate(**given(options), progress=progress)
-    conclude(result.summary, result.record, as_json)
+    conclude(result.summary(), result.record, as_json)
 
 
 def _status_line() -> tuple[Callable[[Any], None], Callable[[str], None]]:

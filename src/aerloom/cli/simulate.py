@@ -125,7 +125,7 @@ def landing(as_json: bool, **options: Any) -> None:
     """Fly closed-loop landings, with a rendered camera and real MAVLink."""
     with shown_progress() as progress:
         result = aerloom.simulate_landing(**given(options), progress=progress)
-    conclude(result.summary, result.record, as_json)
+    conclude(result.summary(), result.record, as_json)
 
 
 def _one_folder(folder: Path | None, output: Path | None) -> Path:

@@ -21,4 +21,4 @@ def track(as_json: bool, **options: Any) -> None:
     """Follow a target through VIDEO: a file, a folder of frames, a camera's number or a stream's address."""
     with shown_progress() as progress:
         result = aerloom.track(**options, progress=progress)
-    conclude(result.summary, result.record, as_json)
+    conclude(result.summary(), result.record, as_json)

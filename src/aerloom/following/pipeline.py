@@ -29,7 +29,6 @@ class Track:
     path: Path
     record: Record
 
-    @property
     def summary(self) -> str:
         counts = ", ".join(f"{count} {state}" for state, count in self.record["counts"].items())
         return f"Wrote {self.record['frames']} frames to {self.path}: {counts}."

@@ -25,28 +25,19 @@ def read_boxes(path: Path) -> Array:
     frames: list[float | None] = []
     header, has_header = list(COLUMNS), False
     for line_number, cells in enumerate(read_rows(path), 1):
-        names = [
-            _OTHER_NAMES.get(name, name) for name in (name.removesuffix("_px") for name in column_names(cells))
-        ]
-        if set(COLUMNS) <= set(names):
-            header, has_header = names, True
-            continue
         values = cell_numbers(cells)
-        known = [value is not None or cell.lower() in NO_VALUE for cell, value in zip(cells, values, strict=True)]
-        is_title = not boxes and not has_header and len(cells) < len(COLUMNS) and not any(known[:1])
-        is_remark = all(cell and not is_known for cell, is_known in zip(cells, known, strict=True))
-        is_remark &= not re.search(r"\d", "".join(cells))  # such as a row of units
-        if is_remark or is_title or cells[0].startswith("#"):
-            continue
-        row = dict(zip(header, zip(values, known, strict=True), strict=False))
-        box, readable = zip(*(row.get(name, (None, True)) for name in COLUMNS), strict=True)
-        if len(cells) > len(header) or not all(readable) or 0 < box.count(None) < len(COLUMNS):
-            raise InputError(
-                f"Line {line_number} of {path} is not a box: it needs {', '.join(COLUMNS)} as numbers, or NaN while "
-                "the target is absent, under a header with those names if there are more columns."
-            )
-        boxes.append(list(box))
-        frames.append(row.get("frame", (len(frames),))[0])
+        if len(values) != len(header) or None in values:
+            names = [
+                _OTHER_NAMES.get(name, name) for name in (own.removesuffix("_px") for own in column_names(cells))
+            ]
+            if set(COLUMNS) <= set(names):
+                header, has_header = names, True
+                continue
+            if not _is_box(cells, values, header, not (boxes or has_header), f"Line {line_number} of {path}"):
+                continue
+        row = dict(zip(header, values, strict=False))
+        boxes.append(list(map(row.get, COLUMNS)))
+        frames.append(row.get("frame", len(frames)))
     if not boxes:
         raise InputError(f"{path} holds no boxes; each row needs {', '.join(COLUMNS)}.")
     numbers = np.array(frames, float)
@@ -56,3 +47,23 @@ def read_boxes(path: Path) -> Array:
     table = np.array(boxes, float)[order]
     table[~(table[:, 2:] > 0).all(axis=1)] = np.nan  # some sets write zeros for an absent target
     return table
+
+
+def _is_box(
+    cells: list[str], values: list[float | None], header: list[str], may_be_title: bool, where: str
+) -> bool:
+    """Tell a box or an absent one from a title or a remark, and refuse what is neither."""
+    known = [value is not None or cell.lower() in NO_VALUE for cell, value in zip(cells, values, strict=True)]
+    is_title = may_be_title and len(cells) < len(COLUMNS) and not any(known[:1])
+    is_remark = all(cell and not is_known for cell, is_known in zip(cells, known, strict=True))
+    is_remark &= not re.search(r"\d", "".join(cells))  # such as a row of units
+    if is_remark or is_title or cells[0].startswith("#"):
+        return False
+    row = dict(zip(header, zip(values, known, strict=True), strict=False))
+    box, readable = zip(*(row.get(name, (None, True)) for name in COLUMNS), strict=True)
+    if len(cells) > len(header) or not all(readable) or 0 < box.count(None) < len(COLUMNS):
+        raise InputError(
+            f"{where} is not a box: it needs {', '.join(COLUMNS)} as numbers, or NaN while the target is absent, "
+            "under a header with those names if there are more columns."
+        )
+    return True

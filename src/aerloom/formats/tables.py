@@ -1,7 +1,9 @@
 """Splits the text tables that users type or export into cells."""
 
 import csv
+import math
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from aerloom.errors import InputError
@@ -9,6 +11,7 @@ from aerloom.formats.vendors import number
 from aerloom.runtime.inputs import read_input
 
 NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_PLAIN_NUMBERS = re.compile(r"[-\d.]+(?:,[-\d.]+)*")
 
 
 def read_lines(path: Path) -> list[str]:
@@ -40,6 +43,9 @@ def column_names(cells: list[str]) -> list[str]:
 
 
 def cell_numbers(cells: list[str]) -> list[float | None]:
+    with suppress(ValueError):  # nearly all rows are plain
+        if math.isfinite(sum(values := [float(cell) for cell in cells])):
+            return list(values)
     return [number(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")) for cell in cells]
 
 
@@ -48,9 +54,13 @@ def split_cells(line: str) -> list[str]:
 
     Commas separate only where nothing else does, since they may be decimal commas.
     """
-    is_spaced = re.search(r"(?<![^ ])[-+]?[\d.,]*\d +[-+]?\d[\d.,]*(?![^ ])", line) and ", " not in line
-    spaced = " " if is_spaced else ","
-    separator = next((mark for mark in (";", "\t", "|", spaced) if mark in line), " ")
+    if _PLAIN_NUMBERS.fullmatch(line):
+        return line.split(",")
+    bare = re.sub(r'"[^"]*"', "_", line)  # what is quoted separates nothing
+    is_spaced = re.search(r"(?<![^ ])[-+]?[\d.,]*\d +[-+]?\d[\d.,]*(?![^ ])", bare) and ", " not in bare
+    weak, strong = " " if is_spaced else ",", max(";\t|", key=bare.count)
+    is_in_a_name = bare.count(strong) == 1 and bare.count(weak) > 2 and strong != "\t"
+    separator = strong if strong in bare and not is_in_a_name else weak if weak in bare else " "
     row = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True), [])
     cells = [cell.strip() for cell in row]
     while cells and not cells[-1]:

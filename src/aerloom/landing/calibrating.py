@@ -39,7 +39,6 @@ class Calibration:
     path: Path
     record: Record
 
-    @property
     def summary(self) -> str:
         record = self.record
         return (

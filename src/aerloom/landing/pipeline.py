@@ -28,7 +28,6 @@ class Landing:
     path: Path
     record: Record
 
-    @property
     def summary(self) -> str:
         counts = ", ".join(f"{count} {state}" for state, count in self.record["counts"].items() if count)
         return f"Wrote {self.path} and its report: {counts}."

@@ -28,7 +28,6 @@ class Print:
     path: Path
     record: Record
 
-    @property
     def summary(self) -> str:
         record = self.record
         pages = f"{record['pages']} pages, to be cut at the marks" if record["pages"] > 1 else "one page"

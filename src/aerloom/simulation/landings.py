@@ -26,7 +26,6 @@ AUTOPILOTS = ("ardupilot", "px4")
 class Landings:
     record: Record
 
-    @property
     def summary(self) -> str:
         record = self.record
         text = f"{record['landed']} of {record['runs']} landed"
