@@ -91,6 +91,25 @@ def test_positions_and_control_points_come_back(saved, rows, style):
     assert np.allclose([(point.longitude, point.latitude, point.height_m) for point in points], rows)
 
 
+@pytest.mark.parametrize("header", ["left,top,right,bottom", "cx,cy,w,h", "frame,x,y,width"])
+def test_boxes_of_another_kind_are_not_taken_for_ours(saved, header):
+    with pytest.raises(InputError, match="header on line 1"):
+        read_boxes(saved([header.split(","), (1, 2, 3, 4)], ((",", "."), "\n", "", str)))
+
+
+def test_a_row_of_units_is_passed_over(saved):
+    style, row = ((",", "."), "\n", "", str), (1, 2, 3, 4)
+    rows = [("frame", "x", "y", "w", "h"), ("-", *["px"] * 4), (0, *row)]
+    assert read_boxes(saved(rows, style)).tolist() == [list(row)]
+    rows = [("reference_x", "reference_y", "moving_x", "moving_y"), ["px"] * 4, row]
+    assert read_checkpoints(saved(rows, style)).tolist() == [list(row)]
+
+
+def test_endless_numbers_in_subtitles_are_none(saved):
+    cues = f"{'9' * 5000}:00:01,000 --> 00:00:02,000 [latitude: {'4' * 400}] [longitude: 7.5]"
+    assert not read_subtitles(saved([[cues]], (("", "."), "", "", str))).has_fixes
+
+
 @pytest.mark.parametrize("reader", READERS)
 @given(words=st.lists(st.sampled_from(WORDS), max_size=40))
 def test_nonsense_is_read_or_refused(saved, reader, words):

@@ -28,7 +28,7 @@ def read_boundary(path: Path) -> list[Polygon]:
         ]
     except ProjError as error:
         raise InputError(f"--boundary {path} names an unknown coordinate system; save it in EPSG:4326.") from error
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(f"--boundary {path} is not GeoJSON ({error}).") from error
     if not polygons or not all(polygon and min(map(len, polygon)) > 2 for polygon in polygons):
         raise InputError(f"--boundary {path} holds no polygon, or one with fewer than three corners.")

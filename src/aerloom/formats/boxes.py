@@ -23,7 +23,7 @@ def read_boxes(path: Path) -> Array:
     """Return (frames, 4) in the order of `COLUMNS`, with NaN where the target is absent."""
     boxes: list[list[float | None]] = []
     frames: list[float | None] = []
-    header, has_header = list(COLUMNS), False
+    header, has_header, other_header = list(COLUMNS), False, 0
     for line_number, cells in enumerate(read_rows(path), 1):
         values = cell_numbers(cells)
         if len(values) != len(header) or None in values:
@@ -34,7 +34,13 @@ def read_boxes(path: Path) -> Array:
                 header, has_header = names, True
                 continue
             if not _is_box(cells, values, header, not (boxes or has_header), f"Line {line_number} of {path}"):
+                is_header = (
+                    len(cells) == len(COLUMNS) and not boxes and all(len(cell.split()) < 3 for cell in cells)
+                )
+                other_header = other_header or line_number * is_header
                 continue
+        if other_header and not has_header:  # its boxes may go by their corners or their middles
+            raise InputError(f"The header on line {other_header} of {path} must name {', '.join(COLUMNS)}.")
         row = dict(zip(header, values, strict=False))
         boxes.append(list(map(row.get, COLUMNS)))
         frames.append(row.get("frame", len(frames)))
@@ -55,8 +61,7 @@ def _is_box(
     """Tell a box or an absent one from a title or a remark, and refuse what is neither."""
     known = [value is not None or cell.lower() in NO_VALUE for cell, value in zip(cells, values, strict=True)]
     is_title = may_be_title and len(cells) < len(COLUMNS) and not any(known[:1])
-    is_remark = all(cell and not is_known for cell, is_known in zip(cells, known, strict=True))
-    is_remark &= not re.search(r"\d", "".join(cells))  # such as a row of units
+    is_remark = sum(known) <= len(cells) / 2 and not re.search(r"\d", "".join(cells))  # such as a row of units
     if is_remark or is_title or cells[0].startswith("#"):
         return False
     row = dict(zip(header, zip(values, known, strict=True), strict=False))

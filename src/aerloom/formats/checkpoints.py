@@ -7,7 +7,7 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.errors import InputError
-from aerloom.formats.tables import cell_numbers, column_names, read_rows
+from aerloom.formats.tables import cell_numbers, column_names, is_remark, read_rows
 
 COLUMNS = ("reference_x", "reference_y", "moving_x", "moving_y")
 
@@ -29,7 +29,7 @@ def read_checkpoints(path: Path) -> Array:
                 f"The header on line {line_number} of {path} must name {', '.join(COLUMNS)}, so that their "
                 "order is clear."
             )
-        if not cells or is_title or (is_text and cells[0].startswith("#")):
+        if is_title or (is_text and is_remark(cells)):
             continue
         row = [values[column] for column in order or range(width) if column < len(values)]
         if len(cells) > width or len(row) < len(COLUMNS) or None in row:

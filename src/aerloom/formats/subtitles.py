@@ -14,8 +14,8 @@ from aerloom.formats.tagging import Tags
 from aerloom.runtime.inputs import read_input
 
 LONGEST_GAP_S = 2.5
-_N = r"([-+]?\d+(?:\.\d+)?)"
-_STAMP = r"(\d+):(\d\d):(\d\d)[,.](\d{1,3})"
+_N = r"([-+]?\d{1,9}(?!\d)(?:\.\d+)?)"
+_STAMP = r"(\d{1,4}):(\d\d):(\d\d)[,.](\d{1,3})"
 _CUE = re.compile(rf"{_STAMP}\s*-->\s*{_STAMP}")
 _FIELDS = {
     name: re.compile(pattern, re.IGNORECASE)
@@ -29,7 +29,7 @@ _FIELDS = {
         "gimbal": rf"G\.PRY\s*\(\s*{_N}[^,]*,\s*{_N}[^,]*,\s*{_N}",
         "named gimbal": rf"gb_yaw\s*:\s*{_N}\s*gb_pitch\s*:\s*{_N}\s*gb_roll\s*:\s*{_N}",
         "focal": rf"focal_len\s*:\s*{_N}",
-        "date": r"(\d{4})[-./](\d\d?)[-./](\d\d?)[ T]+(\d\d?):(\d\d):(\d\d)",
+        "date": r"([12]\d{3})[-./](\d\d?)[-./](\d\d?)[ T]+(\d\d?):(\d\d):(\d\d)",
     }.items()
 }
 

@@ -66,6 +66,7 @@ def _raw_counts(record: memoryview) -> Array:
     return min((counts, counts.byteswap()), key=lambda values: cv2.norm(values[1:], values[:-1], cv2.NORM_L1))
 
 
+@np.errstate(all="ignore")  # impossible constants show in the result
 def _celsius(counts: Array, record: memoryview) -> Array:
     """Take away what the surroundings, the air and a window add, as set in the camera, and invert Planck's law."""
     order = _order_of(record)
@@ -83,9 +84,8 @@ def _celsius(counts: Array, record: memoryview) -> Array:
     air = np.dot([share, 1 - share], np.exp(-np.sqrt(distance_m) * (alphas + water * np.array([beta1, beta2]))))
     added = window * (air * (1 - emissivity) * signal(reflected_k) + (1 - air) * signal(air_k))
     added += (1 - window) * signal(window_k) if window < 1 else 0
-    with np.errstate(all="ignore"):
-        own = (counts - added) / (emissivity * air * window)
-        kelvin = b / np.log(r1 / (r2 * np.maximum(own + offset, 1e-3)) + f)
+    own = (counts - added) / (emissivity * air * window)
+    kelvin = b / np.log(r1 / (r2 * np.maximum(own + offset, 1e-3)) + f)
     if not np.isfinite(kelvin).all():
         raise ValueError("impossible FLIR constants")
     return (kelvin - ZERO_CELSIUS_K).astype(np.float32)

@@ -14,7 +14,7 @@ from aerloom.formats.rasters import RasterLike
 from aerloom.registration.probing import Pair
 from aerloom.registration.verdict import Quality
 from aerloom.registration.warp import Warp
-from aerloom.reporting.records import Record, read_record
+from aerloom.reporting.records import Record, read_record, record_text
 
 FORMAT = 1
 
@@ -94,9 +94,14 @@ class Registration:
             ties = TiePoints(table[:, :2], table[:, 2:4], table[:, 4:6], table[:, 6] > 0)
             grids = Georeference(**record["reference"]), Georeference(**record["moving"])
             quality, warp = Quality(**record["quality"]), Warp.from_record(record["warp"])
-            return cls(record["method"], record["transform"], quality, ties, warp, *grids, names)
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            saved = cls(record["method"], record["transform"], quality, ties, warp, *grids, names)
+            with np.errstate(divide="raise", over="raise", invalid="raise"):  # using it once finds what is spoiled
+                np.asarray_chkfinite(saved.to_moving(saved.to_reference(ties.moving)))
+                saved.summary()
+                record_text(saved.record)
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             raise InputError(f"{path} is damaged: it is not a whole record of a registration.") from error
+        return saved
 
     def write(
         self,

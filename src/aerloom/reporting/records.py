@@ -1,6 +1,7 @@
 """A record is a job's result as JSON, with a `format` number."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ def write_record(path: Path, record: Record) -> None:
 
 def read_record(path: Path, job: str, newest_format: int) -> Record:
     try:
-        record = json.loads(read_input(path))
+        record = json.loads(read_input(path), parse_float=_finite, parse_constant=_finite)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON ({error}); name the file that `aerloom {job}` wrote.") from error
     if not isinstance(record, dict) or record.get("job") != job:
@@ -33,6 +34,12 @@ def read_record(path: Path, job: str, newest_format: int) -> Record:
             f"{path} has format {record.get('format')!r}, not the number {newest_format}; try a newer Aerloom."
         )
     return record
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(f"{text[:20]} is no finite number")
+    return value
 
 
 def spread_of(lengths: Array) -> dict[str, float] | None:
