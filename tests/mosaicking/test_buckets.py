@@ -119,6 +119,16 @@ def test_changed_and_removed_objects_are_never_served_stale(bucket, flight):
     assert fetched == [18, 1]
 
 
+def test_a_position_file_may_lie_among_the_photos(bucket, clean_map):
+    rows = (
+        f"{at['name']} {at['longitude'] + 0.001} {at['latitude']} {at['altitude_m']}"
+        for at in clean_map.record["photos"]
+    )
+    bucket.put_object(Bucket="farm", Key="day 1/geo.txt", Body="\n".join(["EPSG:4326", *rows]).encode())
+    result = aerloom.mosaic("s3://farm/day 1", "map.tif", geo="s3://farm/day 1/geo.txt")
+    assert result.record["map"]["bounds"][0] - clean_map.record["map"]["bounds"][0] == pytest.approx(77, abs=2)
+
+
 def test_what_is_wrong_with_a_bucket_is_said(bucket, refusal, flight, monkeypatch):
     assert "no folder of photos or videos, at s3://farm/day" in refusal(InputError, "s3://farm/day")
     assert "Cannot list s3://absent/day" in refusal(InputError, "s3://absent/day")

@@ -116,6 +116,15 @@ def test_any_executor_will_do(flight, clean_map, make_map):
         assert make_map(flight.folder, scheduler=executor).path.read_bytes() == clean_map.path.read_bytes()
 
 
+def test_a_worker_that_cannot_see_a_photo_does_not_call_it_damaged(photos, make_map):
+    def progress(stage, done, total):
+        if (stage, done) == ("Reading photos", total):
+            photos[3].unlink()
+
+    with ThreadPoolExecutor(1) as executor, pytest.raises(InputError, match=f"Cannot read .*{photos[3].name}"):
+        make_map(scheduler=executor, progress=progress)
+
+
 def test_a_scheduler_that_does_not_answer_is_named(refusal, flight, monkeypatch):
     monkeypatch.setattr(clusters, "CONNECTING_S", 0.3)
     with socket.socket() as ours:

@@ -143,6 +143,16 @@ def test_what_is_no_saved_result_is_refused(tmp_path, text, words):
         aerloom.Registration.load(tmp_path / "a.json")
 
 
+@pytest.mark.parametrize(("part", "key", "value"), [("quality", "error_px", []), ("warp", "matrix", [0] * 9)])
+def test_a_spoiled_record_is_refused_as_it_is_loaded(written, tmp_path, part, key, value):
+    written()
+    record = json.loads((tmp_path / "out.report.json").read_text())
+    record[part][key] = value
+    (tmp_path / "a.json").write_text(json.dumps(record))
+    with pytest.raises(InputError, match="is damaged"):
+        aerloom.Registration.load(tmp_path / "a.json")
+
+
 def test_correcting_only_the_place_leaves_every_pixel(written):
     output = written(georeference_only=True)
     assert np.array_equal(output.read(1), other_sensor(ground())[PART])

@@ -60,6 +60,13 @@ def test_a_record_cannot_run_code(tmp_path):
     assert (tmp_path / "precious").exists()
 
 
+def test_another_version_of_the_program_finds_nothing(tmp_path, monkeypatch):
+    filled(tmp_path)
+    assert (store := reopened(tmp_path)).key_of(0) in store.earlier
+    monkeypatch.setattr("aerloom.runtime.fingerprints.program_digest", lambda: b"newer")
+    assert store.key_of(0) not in store.earlier
+
+
 @dataclass(frozen=True)
 class Job:
     values: np.ndarray

@@ -13,6 +13,7 @@ from aerloom.runtime.workers import MOST_PER_TASK, Workers
 
 FILE_OPTIONS = "gcp", "basemap", "panel", "boundary", "masks", "segment"
 LIST_OPTIONS = "geo", "weights"
+PICTURES, FILMS = {*PHOTO_SUFFIXES, ".png"}, {*VIDEO_SUFFIXES, ".srt"}
 
 
 def copy_of(path: Path, folder: Path) -> Path:
@@ -54,13 +55,13 @@ def _objects_at(path: Path, buckets: Buckets) -> list[Stored]:
     if any(at.key == key for at in found):
         return [at for at in found if at.key == key or at.key.lower() == key_of(path.with_suffix(".srt")).lower()]
     below = [at for at in found if not key or at.key.startswith(f"{key}/")]
-    photos = [at for at in below if at.path.suffix.lower() in {*PHOTO_SUFFIXES, ".png"}]
-    return photos or [at for at in below if at.path.suffix.lower() in {*VIDEO_SUFFIXES, ".srt"}]
+    photos = [at for at in below if at.path.suffix.lower() in PICTURES]
+    return photos or [at for at in below if at.path.suffix.lower() in FILMS]
 
 
 def _copies_at(copy: Path) -> set[Path]:
     there = copy.rglob("[!.]*") if copy.is_dir() else [copy.with_suffix(".srt"), copy.with_suffix(".SRT")]
-    return {path for path in there if path.is_file()}
+    return {path for path in there if path.suffix.lower() in PICTURES | FILMS and path.is_file()}
 
 
 def _tag_path(copy: Path) -> Path:

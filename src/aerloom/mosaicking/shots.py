@@ -23,6 +23,7 @@ from aerloom.mosaicking.clearance import Clearance, read_mask, small_shape
 from aerloom.mosaicking.reflectance import radiance_of
 from aerloom.mosaicking.semantics import IGNORE, KEEP, SURROUNDINGS, Regions, Semantics
 from aerloom.mosaicking.sharpness import crispness_of
+from aerloom.runtime.fingerprints import file_digest
 from aerloom.runtime.workers import Workers
 
 if TYPE_CHECKING:
@@ -139,7 +140,11 @@ def look_at_photos(
 
 def _look(methods: Methods, side_px: int, count: int, rigs: Rigs | None, capture: Capture) -> Look | str:
     shot = look_at(capture, methods.finder, side_px, count, rigs, semantics=methods.semantics)
-    return shot if isinstance(shot, str) else shot.look
+    if isinstance(shot, Shot):
+        return shot.look
+    for file in capture.files:
+        file_digest(file.path)  # which raises if this machine cannot read it, and that is no fault of the photo's
+    return shot
 
 
 def more_keypoints(shot: Shot, finder: Finder, zooms: tuple[float, ...], count: int) -> Keypoints:

@@ -30,15 +30,15 @@ def file_digest(path: Path) -> bytes:
 
 @cache
 def program_digest() -> bytes:
-    """Differs between any two versions of Aerloom, released or not, and of the libraries that its results rest on."""
+    """Differs between any two versions of Aerloom, released or not."""
     root = Path(__file__).parents[1]
-    sources = (path.read_bytes() for path in sorted(root.rglob("*.py")))
-    return xxh3_128_digest(b"".join([*sources, np.__version__.encode(), cv2.__version__.encode()]))
+    paths = sorted(path for path in root.rglob("*") if path.suffix in (".py", ".onnx"))
+    return xxh3_128_digest(b"".join(xxh3_128_digest(path.read_bytes()) for path in paths))
 
 
 def fingerprint(value: object, digest_of: Callable[[Path], bytes]) -> bytes:
     """A path counts by its file's name and content, and an object with an `identity` by that alone."""
-    return _Fingerprinter(digest_of).of(value)
+    return _Fingerprinter(digest_of).of((program_digest(), np.__version__, cv2.__version__, value))
 
 
 class _Fingerprinter(pickle.Pickler):

@@ -15,17 +15,15 @@ from typing import Any
 import cv2
 from threadpoolctl import ThreadpoolController
 
-from aerloom import __version__
 from aerloom.errors import InputError, ResourceError
 from aerloom.kept import Kept
-from aerloom.runtime.fingerprints import file_digest
+from aerloom.runtime.fingerprints import file_digest, program_digest
 from aerloom.runtime.memory import keep_freed_blocks, release_freed_blocks
 from aerloom.runtime.store import Store
 
 MOST_PER_TASK, TASKS_PER_WORKER = 32, 4  # a task costs a cluster a few milliseconds, as a small piece does
 MOST_PER_THREAD_TASK = 4
 FEWEST_AHEAD = 256  # tasks; an executor does not tell how many workers it has
-
 
 Progress = Callable[[str, int, int], None]
 """Told a stage's name, how many of its pieces are done, and how many there are, or 0 if that is not known."""
@@ -132,7 +130,7 @@ class Workers:
         tasks = batched(items, size, strict=False)
         try:
             for results in self.cluster.stream(
-                partial(_task, work, self.store, __version__), tasks, max(ahead, FEWEST_AHEAD)
+                partial(_task, work, self.store, program_digest()), tasks, max(ahead, FEWEST_AHEAD)
             ):
                 yield from results
         except (BrokenExecutor, CancelledError) as error:
@@ -176,10 +174,10 @@ def _stored[Item, Result](work: Callable[[Item], Result], store: Store, job: tup
 
 
 def _task[Item, Result](
-    work: Callable[[Item], Result], store: Store | None, version: str, items: Sequence[Item]
+    work: Callable[[Item], Result], store: Store | None, program: bytes, items: Sequence[Item]
 ) -> list[Result]:
-    if version != __version__:
-        raise ResourceError(f"A worker has Aerloom {__version__}, not {version}; install one version everywhere.")
+    if program != program_digest():
+        raise ResourceError("A worker has another version of Aerloom; install the same one everywhere.")
     if store and not store.folder.is_dir():
         raise ResourceError(f"A worker cannot see {store.folder}; give --work a folder that all machines share.")
     with lean_libraries():
