@@ -34,6 +34,9 @@ if TYPE_CHECKING:
     from aerloom.simulation.video import simulate_video
     from aerloom.tracking.tracker import Tracker
 
+# Python's own XML library must be loaded before GDAL brings in the system's, which has its name and may be older.
+import_module("pyexpat")
+
 __version__ = "0.1.0"
 __all__ = [
     "AerloomError",
