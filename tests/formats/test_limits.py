@@ -4,6 +4,7 @@ import struct
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from helpers import COMMAND
 from PIL import Image
@@ -11,6 +12,7 @@ from PIL import Image
 from aerloom import InputError
 from aerloom.formats import folders
 from aerloom.formats.photo import read_photo
+from aerloom.formats.rasters import open_raster
 from aerloom.formats.xmp import parse_xmp
 from aerloom.runtime.inputs import read_input
 from aerloom.runtime.limits import MAX_TEXT_BYTES
@@ -68,6 +70,11 @@ def test_a_header_without_end_has_a_limit(tmp_path, filling):
     (tmp_path / "a.jpg").write_bytes(b"\xff\xd8" + filling * (70_000_000 // len(filling)))
     with pytest.raises(InputError, match="limit of 64 MB"):
         read_photo(tmp_path / "a.jpg")
+
+
+def test_bands_have_a_limit():
+    with pytest.raises(InputError, match="limit of 4,096"):
+        open_raster(np.zeros((2, 2, 5000), np.uint8))
 
 
 def test_the_number_of_photos_and_the_size_of_a_text_have_limits(tmp_path, monkeypatch):

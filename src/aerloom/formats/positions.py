@@ -27,7 +27,7 @@ _HEADINGS = {
 _PLAIN_COLUMNS = {"name": 0, "x": 1, "y": 2, "z": 3, "horizontal": 7, "vertical": 8}
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _MRK_ROW = re.compile(
-    rf"\W*(\d+)\W.*?\WV\W+?{_NUMBER}\W+(Lat|Lon)\W+?{_NUMBER}\W+(?:Lat|Lon)\W+?{_NUMBER}\W+Ellh"
+    rf"\W*(\d{{1,9}})\W.*?\WV\W+?{_NUMBER}\W+(Lat|Lon)\W+?{_NUMBER}\W+(?:Lat|Lon)\W+?{_NUMBER}\W+Ellh"
     rf"\W+{_NUMBER}\W+{_NUMBER}\W+{_NUMBER}\W+(\d+)\W+Q",
     re.IGNORECASE,
 )

@@ -14,6 +14,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.geometry.windows import Window
+from aerloom.runtime.limits import MAX_BANDS
 
 RasterLike = str | os.PathLike[str] | Array
 
@@ -26,6 +27,9 @@ class Raster:
 
     def __init__(self, dataset: Any, name: str) -> None:
         self.dataset, self.name, self._lock = dataset, name, threading.Lock()
+        if dataset.count > MAX_BANDS:
+            with dataset:
+                raise InputError(f"{name} has {dataset.count:,} bands, over the limit of {MAX_BANDS:,}.")
         meanings = zip(dataset.indexes, dataset.colorinterp, strict=True)
         self.bands: list[int] = [index for index, meaning in meanings if meaning != ColorInterp.alpha]
         self.window = Window(0, 0, dataset.width, dataset.height)
