@@ -19,6 +19,7 @@ def rows(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
+@pytest.mark.slow
 def test_a_row_per_frame_with_a_preview_and_scores(run, tmp_path):
     save(tmp_path / "clip.mp4", SHOTS)
     done = run("track", "clip.mp4", "--box", "60,80,48,48", "-o", "boxes.csv", "--preview", "seen.mp4", "--json")

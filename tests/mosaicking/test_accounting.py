@@ -94,6 +94,7 @@ def test_a_photo_with_a_bad_fix_is_placed_by_its_matches(photos, flight, make_ma
     assert ("overruled" in result.summary()) == bool(entry(result, photos[8])["gps_residual_m"])
 
 
+@pytest.mark.slow
 def test_photos_of_a_distant_place_are_left_out(photos, simulate, clean_map, make_map):
     simulate("photos/holiday", photos=6, latitude=48.5, seed=3)
     result = make_map()
@@ -153,6 +154,7 @@ def test_take_off_and_horizon_shots_are_skipped(lake, make_map):
 @pytest.mark.parametrize(
     ("pitch", "height_m", "reason"), [(-35, 56, "horizon"), (-90, 15, "take-off"), (-90, 2, "take-off")]
 )
+@pytest.mark.slow
 def test_shots_that_show_the_same_ground_but_are_unfit(simulate, make_map, monkeypatch, pitch, height_m, reason):
     photograph = payloads.photograph
 

@@ -33,6 +33,7 @@ def test_exact_gps_gives_positions_right_to_a_pixel(clean_map, flight):
     ],
     ids=["tilted cross-hatch", "strong lens", "hills", "southern", "zone edge", "180th meridian", "polar"],
 )
+@pytest.mark.slow
 def test_hard_flights(simulate, make_map, options):
     flight = simulate(**options)
     result = make_map()
@@ -55,6 +56,7 @@ def test_very_bad_gps_leaves_the_map_level_and_to_scale(simulate, make_map):
 
 
 @pytest.mark.parametrize("xmp", [None, without_attitude], ids=["gimbal tags", "no tags"])
+@pytest.mark.slow
 def test_a_single_strip_stays_level(simulate, make_map, xmp):
     flight = simulate(pattern="strip", photos=20, gps_noise=1, altitude_noise=2)
     for photo in flight.photos:
@@ -117,6 +119,7 @@ def test_photos_at_twice_the_scale_are_linked_by_the_retry(photos, flight, make_
     assert [group["photos"] for group in result.record["groups"]] == [18]
 
 
+@pytest.mark.slow
 def test_groups_that_do_not_touch_are_each_placed_by_their_gps(simulate, make_map, tmp_path):
     flights = [simulate("photos/north", latitude=46.505, photos=16), simulate("photos/south", seed=1)]
     result = make_map()

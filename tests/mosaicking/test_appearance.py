@@ -26,6 +26,7 @@ def smooth_ratio(first, second):
     return (a - b)[inside]
 
 
+@pytest.mark.slow
 def test_exposure_vignetting_and_the_sun_leave_no_trace(simulate, make_map, monkeypatch, tmp_path):
     for photo, exposure in zip(
         simulate(photos=18, built=0).photos, np.tile([0.75, 1.0, 1.25, 0.9], 5), strict=False
@@ -60,6 +61,7 @@ def test_roofs_are_whole(simulate, make_map):
     assert min(shapes) > 0.95
 
 
+@pytest.mark.slow
 def test_no_moving_car_is_cut_or_doubled(simulate, make_map, monkeypatch, tmp_path):
     def shares():
         make_map(geojson=True, overwrite=True)

@@ -59,6 +59,7 @@ def test_control_overrules_the_gps_and_its_blunders_are_named(surveyed, make_map
     assert "CHK-6 (checkpoint)" in result.report_path.read_text()
 
 
+@pytest.mark.slow
 def test_control_alone_places_a_flight(surveyed, make_map, tmp_path):
     for photo in copy_photos(surveyed.photos, tmp_path / "photos"):
         rewrite(photo, no_fix=True)
@@ -103,6 +104,7 @@ def test_stated_accuracies_weight_the_positions(flight, photos, make_map, tmp_pa
 
 
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+@pytest.mark.slow
 def test_without_gps_the_map_is_in_pixels_and_holds_one_place(flight, clean_map, simulate, make_map, tmp_path):
     bare(flight.photos, tmp_path / "photos")
     bare(simulate("other", photos=6, seed=3).photos, tmp_path / "photos")

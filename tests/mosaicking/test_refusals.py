@@ -71,6 +71,7 @@ def test_a_date_stamp_is_no_match(refusal, photos):
     ],
     ids=["stuck", "shuffled", "wrong hemisphere"],
 )
+@pytest.mark.slow
 def test_gps_that_contradicts_the_pictures(refusal, photos, spoil):
     fixes = np.array(
         [(fix.longitude, fix.latitude, fix.altitude_m) for fix in (read_photo(photo).fix for photo in photos)]

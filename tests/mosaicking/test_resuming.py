@@ -74,6 +74,7 @@ def test_only_what_has_changed_is_done_again(simulate, tmp_path):
     assert "Rendering" in reused(moved)
 
 
+@pytest.mark.slow
 def test_a_videos_key_frames_are_kept_and_never_taken_for_photos(filmed, tmp_path):
     folder = Path(shutil.copytree(filmed.folder, tmp_path / "flight"))
     first = aerloom.mosaic(folder, folder / "map.tif", keep_work=True)

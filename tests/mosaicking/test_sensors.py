@@ -76,6 +76,7 @@ def test_bands_are_grouped_aligned_and_calibrated(spectral, make_map, tmp_path):
     assert "linear-gradient" in result.report_path.read_text()
 
 
+@pytest.mark.slow
 def test_a_panel_gives_reflectance_to_files_without_tags(spectral, make_map, tmp_path):
     """Each band has a sensitivity of its own, and only the files' names tell the bands."""
     (folder := tmp_path / "photos").mkdir()

@@ -109,6 +109,7 @@ def test_ties_that_are_held_out_reach_no_fit(flight):
         assert spots.isdisjoint(map(tuple, used.points.reshape(-1, 2)))
 
 
+@pytest.mark.slow
 def test_many_photos_keep_the_shape_of_the_scene(make_map, flight, clean_map):
     result = make_map(flight.folder, warp="elastic")
     record, (pixels, valid) = result.record, read_map(result.path)
@@ -132,6 +133,7 @@ def test_a_turn_on_the_spot_closes_its_circle(panorama):
     assert result.placements[0].warp.camera.lens.k1 == pytest.approx(panorama.truth["lens"]["k1"], abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_panorama_is_recognised_unless_cameras_were_asked_for(make_map, refusal, panorama):
     assert "GPS" in refusal(AlignmentError, panorama.folder, warp="surface")
     assert "GPS" in refusal(AlignmentError, panorama.folder, gsd=0.2)

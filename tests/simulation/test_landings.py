@@ -16,6 +16,7 @@ from aerloom.formats.mavlink import dialect
 ARDUCOPTER = os.environ.get("AERLOOM_ARDUCOPTER")
 
 
+@pytest.mark.slow
 def test_a_descent_is_tracked_by_its_pad(run, tmp_path):
     assert run("simulate", "descent", "films", "--condition", "Occlusion", "--frames", 90).returncode == 0
     assert run("track", "films/00-occlusion/video.mp4", "--pad", "h", "-o", "boxes.csv").returncode == 0
@@ -45,6 +46,7 @@ def test_other_landings(options):
     assert record["miss_m"][0] < 0.15
 
 
+@pytest.mark.slow
 def test_a_vehicle_that_is_not_simulated_gets_no_command():
     heard, done = [], threading.Event()
 
@@ -78,6 +80,7 @@ def test_ten_landings_of_the_real_arducopter():
 
 
 @pytest.mark.parametrize("pad", ["h", "aruco:1"])
+@pytest.mark.slow
 def test_nothing_is_compiled_in_flight(pad):
     code = f"""
 import gc, numba, aerloom
