@@ -14,11 +14,13 @@ import aerloom
 from aerloom.mosaicking.footage import Footage
 from aerloom.mosaicking.linked import link, see
 from aerloom.mosaicking.methods import DEFAULTS, SLOTS, WARPS
-from aerloom.mosaicking.request import Options, settle
+from aerloom.mosaicking.options import Options
+from aerloom.mosaicking.request import settle
 from aerloom.mosaicking.stitch import stitch_photos
 from aerloom.mosaicking.telemetry import read_telemetry
 from aerloom.mosaicking.warps.mesh import lines_in
-from aerloom.runtime.workers import lean_libraries, one_worker
+from aerloom.runtime.libraries import lean_libraries
+from aerloom.runtime.workers import one_worker
 from aerloom.simulation.accuracy import car_sightings
 
 FIGURES = {

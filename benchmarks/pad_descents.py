@@ -13,7 +13,7 @@ from measuring import print_table
 from aerloom.landing.pad_tracker import PadTracker
 from aerloom.landing.pads import pad_named
 from aerloom.reporting.box_scores import BoxScores
-from aerloom.runtime.workers import lean_libraries
+from aerloom.runtime.libraries import lean_libraries
 from aerloom.simulation.descent import CONDITIONS, Descent, background_photos
 
 FRAMES = 240

@@ -14,7 +14,7 @@ from measuring import print_table
 
 import aerloom
 from aerloom.formats.video import open_video, read_picture
-from aerloom.runtime.workers import lean_libraries
+from aerloom.runtime.libraries import lean_libraries
 
 PAD_FREE, NEAR_PX = 1000, 20
 

@@ -19,7 +19,7 @@ from aerloom.networks.running import load_model
 from aerloom.registration.consensus import peaks_near
 from aerloom.registration.methods import CLASSICAL
 from aerloom.registration.probing import Probe
-from aerloom.runtime.workers import lean_libraries
+from aerloom.runtime.libraries import lean_libraries
 
 HAND_MADE = ("orientation", "mind", "cfog", "hopc", "mutual-information", "phase-correlation")
 TEMPLATE_PX, REACH_PX, LARGEST_SHIFT_PX, WRONG_PX = 64, 16, 8, 2

@@ -15,7 +15,7 @@ from measuring import print_table
 import aerloom
 from aerloom.formats.boxes import read_boxes
 from aerloom.formats.video import open_video
-from aerloom.runtime.workers import lean_libraries
+from aerloom.runtime.libraries import lean_libraries
 
 EVERY, ABSENT, PARTS = 400, 60, 5
 

@@ -18,7 +18,7 @@ import aerloom
 from aerloom.formats.boxes import read_boxes
 from aerloom.formats.video import open_video
 from aerloom.reporting.box_scores import BoxScores
-from aerloom.runtime.workers import lean_libraries
+from aerloom.runtime.libraries import lean_libraries
 from aerloom.tracking.correlation import PlainCore
 from aerloom.tracking.frame import Frame
 from aerloom.tracking.pose import Pose

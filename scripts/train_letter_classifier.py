@@ -11,7 +11,7 @@ from aerloom.landing.classifier import Classifier
 from aerloom.landing.letters import TURNS, letter_in
 from aerloom.landing.rings import rings_of
 from aerloom.landing.view import View
-from aerloom.runtime.workers import lean_libraries
+from aerloom.runtime.libraries import lean_libraries
 
 PADS, TEXTURES, STIFFNESS = 18_000, 600, 0.006
 SIDE, RADIUS = 320, 120

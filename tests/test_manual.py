@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import click
 import numpy as np
 import pytest
 import videos
@@ -54,6 +55,37 @@ def test_other_examples(tmp_path, monkeypatch, page, language):
     before = set(tmp_path.iterdir())
     run_examples(page, language)
     assert set(tmp_path.iterdir()) > before
+
+
+def test_the_commands_that_need_a_camera_a_cluster_or_long_training_are_well_formed():
+    pages = [DOCS.parent / "README.md", *DOCS.glob("*.md"), *DOCS.parent.glob("src/aerloom/networks/*.md")]
+    lines = [line for page in pages for line in re.findall("^aerloom .*", page.read_text("utf-8"), re.MULTILINE)]
+    assert len(lines) > 30
+    for line in lines:
+        command, words = aerloom, shlex.split(line, comments=True)[1:]
+        while isinstance(command, click.Group):
+            command = command.commands[words.pop(0)]
+        command.make_context(line, words)
+
+
+def test_every_option_is_in_the_manual():
+    def options_of(command):
+        inner = (name for own in getattr(command, "commands", {}).values() for name in options_of(own))
+        return {*inner, *(option.opts[0] for option in command.params if option.opts[0].startswith("--"))}
+
+    manual = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
+    assert options_of(aerloom) - set(re.findall("--[a-z-]+", manual)) <= {"--version"}
+
+
+def test_every_link_leads_somewhere():
+    def anchors(page):
+        headings = re.findall("^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+        return {"", *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)}
+
+    for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+        for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), (page.name, name, anchor)
 
 
 def run_examples(page, language):

@@ -105,6 +105,13 @@ def test_a_row_of_units_is_passed_over(saved):
     assert read_checkpoints(saved(rows, style)).tolist() == [list(row)]
 
 
+@pytest.mark.parametrize("reader", ["boxes", "checkpoints", "control", "positions", "subtitles"])
+def test_another_encoding_is_named(tmp_path, reader):
+    (tmp_path / "a").write_text("00:00:01,000 --> 00:00:02,000", "utf-16")
+    with pytest.raises(InputError, match="UTF-8"):
+        READERS[reader](tmp_path / "a")
+
+
 def test_endless_numbers_in_subtitles_are_none(saved):
     cues = f"{'9' * 5000}:00:01,000 --> 00:00:02,000 [latitude: {'4' * 400}] [longitude: 7.5]"
     assert not read_subtitles(saved([[cues]], (("", "."), "", "", str))).has_fixes

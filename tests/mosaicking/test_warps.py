@@ -16,7 +16,8 @@ from aerloom.mosaicking import stitch
 from aerloom.mosaicking.footage import Footage
 from aerloom.mosaicking.linked import link, see
 from aerloom.mosaicking.methods import DEFAULTS, WARPS
-from aerloom.mosaicking.request import Options, settle
+from aerloom.mosaicking.options import Options
+from aerloom.mosaicking.request import settle
 from aerloom.mosaicking.telemetry import read_telemetry
 from aerloom.mosaicking.ties import held_out, ties_of, without
 from aerloom.mosaicking.warps.mesh import lines_in

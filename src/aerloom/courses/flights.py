@@ -20,8 +20,9 @@ from aerloom.matching.picture import Picture
 from aerloom.mosaicking.footage import Footage
 from aerloom.mosaicking.linkers import small_picture
 from aerloom.mosaicking.neighbours import as_pairs, nearest
+from aerloom.mosaicking.options import Options
 from aerloom.mosaicking.placement import Placed
-from aerloom.mosaicking.request import Options, settle
+from aerloom.mosaicking.request import settle
 from aerloom.mosaicking.shots import more_keypoints
 from aerloom.mosaicking.solving import Solution, solve
 from aerloom.mosaicking.ties import coherent

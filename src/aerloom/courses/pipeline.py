@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aerloom.courses.courses import COURSES, Design, Material
 from aerloom.errors import InputError
-from aerloom.mosaicking.request import PathLike, Words, as_paths, words_of
+from aerloom.mosaicking.options import PathLike, Words, as_paths, words_of
 from aerloom.networks.running import FORMAT, Weights
 from aerloom.reporting.records import Record
 from aerloom.runtime.names import one_of

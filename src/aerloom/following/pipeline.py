@@ -16,8 +16,9 @@ from aerloom.formats.boxes import HEADER, box_row
 from aerloom.formats.video import VideoFile, VideoSource, open_video
 from aerloom.landing.pad_tracker import PadTracker
 from aerloom.reporting.records import Record
+from aerloom.runtime.libraries import lean_libraries
 from aerloom.runtime.outputs import growing_log, require_no_input, require_writable
-from aerloom.runtime.workers import Progress, lean_libraries
+from aerloom.runtime.workers import Progress
 from aerloom.tracking.tracker import Tracker
 
 FORMAT = 1

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.errors import InputError
 from aerloom.formats.calibration import equivalent_focal
 from aerloom.formats.tagging import Tags
 from aerloom.runtime.inputs import read_input
@@ -78,7 +79,9 @@ def subtitles_beside(video: Path) -> Path | None:
 
 def read_subtitles(path: Path) -> Subtitles | None:
     """Return None if the file has no cues."""
-    _, *parts = _CUE.split(read_input(path).decode("utf-8-sig", "replace"))
+    if b"-\0-\0>" in (data := read_input(path)):
+        raise InputError(f"{path} is not UTF-8 text; save it as that, or use the drone's own file.")
+    _, *parts = _CUE.split(data.decode("utf-8-sig", "replace"))
     cues = sorted(
         (_seconds(parts[at : at + 4]), _seconds(parts[at + 4 : at + 8]), parts[at + 8])
         for at in range(0, len(parts), 9)

@@ -21,8 +21,9 @@ from aerloom.landing.optics import calibration_record
 from aerloom.landing.pads import SQUARE, Pad, PadName, pad_named
 from aerloom.landing.view import View
 from aerloom.reporting.records import Record, write_record
+from aerloom.runtime.libraries import lean_libraries
 from aerloom.runtime.outputs import require_no_input, require_writable, written_together
-from aerloom.runtime.workers import Progress, lean_libraries
+from aerloom.runtime.workers import Progress
 from aerloom.tracking.toning import Toner
 
 FEWEST_VIEWS, MOST_VIEWS, ROUNDS = 8, 36, 3

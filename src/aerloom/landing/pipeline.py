@@ -17,8 +17,8 @@ from aerloom.landing.optics import Optics
 from aerloom.landing.pads import PadName, checked_size, pad_named
 from aerloom.landing.status import STALE_S, LandingStatus
 from aerloom.reporting.records import Record
+from aerloom.runtime.libraries import lean_libraries
 from aerloom.runtime.outputs import growing_log, report_paths, require_no_input, require_writable
-from aerloom.runtime.workers import lean_libraries
 
 POLL_S, NO_FRAME_S = 0.02, 0.5
 

@@ -33,15 +33,17 @@ from aerloom.matching.keypoints import Finder
 from aerloom.mosaicking.captures import Capture
 from aerloom.mosaicking.footage import Footage
 from aerloom.mosaicking.key_frames import Frame, KeyFrameChooser
+from aerloom.mosaicking.options import Options
 from aerloom.mosaicking.pipeline import make_mosaic
 from aerloom.mosaicking.placement import Placement
 from aerloom.mosaicking.record import STATUSES, Mosaic
-from aerloom.mosaicking.request import Options, check_alone, map_paths
+from aerloom.mosaicking.request import check_alone, map_paths
 from aerloom.mosaicking.shots import look_at
 from aerloom.reporting.records import Record
+from aerloom.runtime.libraries import lean_libraries
 from aerloom.runtime.limits import MAX_FRAME_SIDE_PX, MIN_PHOTO_SIDE_PX
 from aerloom.runtime.outputs import require_writable
-from aerloom.runtime.workers import Progress, lean_libraries, one_worker
+from aerloom.runtime.workers import Progress, one_worker
 
 SMALLEST_SIDE_PX, LARGEST_SIDE_PX, KEYPOINTS = 480, 720, 900
 LARGEST_SNAPSHOT_PIXELS = 200_000_000

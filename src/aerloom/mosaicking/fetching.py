@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aerloom.errors import InputError
 from aerloom.formats.folders import PHOTO_SUFFIXES, VIDEO_SUFFIXES, require_few_photos
-from aerloom.mosaicking.request import Options, as_paths
+from aerloom.mosaicking.options import Options, as_paths
 from aerloom.runtime.buckets import Buckets, Stored, address_of, is_remote, key_of
 from aerloom.runtime.outputs import explained, require_space
 from aerloom.runtime.workers import MOST_PER_TASK, Workers

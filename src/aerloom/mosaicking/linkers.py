@@ -16,13 +16,13 @@ from aerloom.matching.pair_warp import SIDE_PX, predict_warp
 from aerloom.matching.picture import Picture
 from aerloom.mosaicking.links import Link, link_of, try_link
 from aerloom.mosaicking.methods import ATTENTION, DEFAULTS, LEARNED, Methods
+from aerloom.mosaicking.neighbours import Pair
 from aerloom.mosaicking.shots import MOST_KEYPOINTS, Shot, matchable, more_keypoints
 from aerloom.runtime.workers import Workers
 
 THOROUGH_KEYPOINTS, THOROUGH_ZOOMS = 5000, (1.41, 1.0, 0.71, 0.5)
 CELLS_PER_LINK, KEYS_PER_PARTNER = 300, 2**14  # the latter is past the number of any keypoint
 
-Pair = tuple[int, int]
 Linker = Callable[[str, list[Pair]], list[Link | None]]  # takes the stage's name
 _End = tuple[Kept[Keypoints], Lens]
 

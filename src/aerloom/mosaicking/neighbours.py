@@ -5,7 +5,8 @@ from scipy.spatial import KDTree
 
 from aerloom.arrays import Array
 
-Pairs = set[tuple[int, int]]
+Pair = tuple[int, int]
+Pairs = set[Pair]
 
 CANDIDATES = 40
 SECTORS = 6

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 from pyproj import CRS
@@ -15,20 +15,11 @@ from aerloom.mosaicking.delivery import Part, deliver
 from aerloom.mosaicking.fetching import copy_of, fetch, fetch_options
 from aerloom.mosaicking.footage import Footage, key_frames_of
 from aerloom.mosaicking.methods import SURFACE
+from aerloom.mosaicking.options import Options, PathLike, Words, as_paths
 from aerloom.mosaicking.products import Sheet
 from aerloom.mosaicking.record import Mosaic, Run
 from aerloom.mosaicking.reflectance import Reflectances
-from aerloom.mosaicking.request import (
-    MapRequest,
-    Options,
-    PathLike,
-    Request,
-    Words,
-    as_paths,
-    check_alone,
-    map_paths,
-    settle,
-)
+from aerloom.mosaicking.request import MapRequest, Request, check_alone, map_paths, settle
 from aerloom.mosaicking.resolution import choose_grid, require_room
 from aerloom.mosaicking.solving import Solution, solve
 from aerloom.mosaicking.survey import Survey
@@ -130,12 +121,8 @@ def mosaic(
         InputError: An input, an option or the output's place cannot be used.
         AlignmentError: The photos give no map that can be trusted.
     """
-    started = time.perf_counter()
-    options = Options(
-        gsd, crs, compress, gcp, checkpoints, geo, basemap, surface, dsm, sensor, bands, index, panel,
-        panel_reflectance, boundary, masks, geojson, overwrite, enhance, features, estimator, warp, colour, seam,
-        blend, matcher, weights, segment, remove, ignore, protect, keep, work, keep_work, scheduler,
-    )  # fmt: skip
+    given, started = locals(), time.perf_counter()
+    options = Options(**{field.name: given[field.name] for field in fields(Options)})
     return make_mosaic(as_paths(inputs), Path(output), options, None, workers, progress, started)
 
 

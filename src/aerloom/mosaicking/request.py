@@ -1,10 +1,7 @@
 """Settles the options against the photos' tags and the other files, so that a mistake costs no waiting."""
 
-import os
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,72 +19,18 @@ from aerloom.mosaicking.indices import Index, choose_indices
 from aerloom.mosaicking.intake import Intake, choose_batches, take_in
 from aerloom.mosaicking.map_size import require_sensible_gsd
 from aerloom.mosaicking.methods import SURFACE, Methods, require_used
-from aerloom.mosaicking.networks import Networks
+from aerloom.mosaicking.options import Options, as_paths, words_of
 from aerloom.mosaicking.references import References, read_references
-from aerloom.mosaicking.reflectance import Reflectances, calibrated, read_panel
-from aerloom.mosaicking.semantics import ROLES
-from aerloom.runtime.cluster import Scheduler
+from aerloom.mosaicking.reflectance import calibrated, read_panel
 from aerloom.runtime.names import one_of
 from aerloom.runtime.outputs import report_paths
 
 if TYPE_CHECKING:
     from aerloom.mosaicking.basemap import Basemap
 
-PathLike = str | os.PathLike[str]
-Words = str | Sequence[str]
-
 VECTORS = ("footprints", "seams", "cameras")
 SURFACES = ("sparse", "dense")
 FOOTPRINT_REACH_M = 1000  # how far from its fix a photo may show the ground
-
-
-@dataclass(frozen=True)
-class Options:
-    """See `mosaic`."""
-
-    gsd: float | None = None
-    crs: str | int | CRS | None = None
-    compress: str | None = None
-    gcp: PathLike | None = None
-    checkpoints: Words = ()
-    geo: PathLike | Iterable[PathLike] | None = None
-    basemap: PathLike | None = None
-    surface: str | None = None
-    dsm: PathLike | None = None
-    sensor: str | None = None
-    bands: Words = ()
-    index: Words = ()
-    panel: PathLike | None = None
-    panel_reflectance: Reflectances | None = None
-    boundary: PathLike | None = None
-    masks: PathLike | None = None
-    geojson: bool = False
-    overwrite: bool = False
-    enhance: str | None = None
-    features: str | None = None
-    estimator: str | None = None
-    warp: str | None = None
-    colour: str | None = None
-    seam: str | None = None
-    blend: str | None = None
-    matcher: str | None = None
-    weights: PathLike | Iterable[PathLike] = ()
-    segment: PathLike | None = None
-    remove: Words = ()
-    ignore: Words = ()
-    protect: Words = ()
-    keep: Words = ()
-    work: PathLike | None = None
-    keep_work: bool = False
-    scheduler: Scheduler = None
-
-    @cached_property
-    def networks(self) -> Networks:
-        return Networks.of(as_paths(self.weights), {role: words_of(getattr(self, role)) for role in ROLES})
-
-    @cached_property
-    def methods(self) -> Methods:
-        return Methods.named_in(self, self.networks)
 
 
 @dataclass(frozen=True)
@@ -184,17 +127,8 @@ def settle(inputs: list[Path], output: Path, options: Options, footage: Footage)
     return request
 
 
-def as_paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
-
-
 def map_paths(output: Path) -> list[Path]:
     return report_paths(output, "a map", (".tif", ".tiff", *CONTAINERS))
-
-
-def words_of(given: Words) -> list[str]:
-    texts = [given] if isinstance(given, str) else given
-    return [word.strip() for text in texts for word in re.split("[,;]", text) if word.strip()]
 
 
 def _one_of(option: str, name: str | None, names: Sequence[str]) -> str | None:

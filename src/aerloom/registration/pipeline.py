@@ -21,8 +21,8 @@ from aerloom.registration.methods import TRANSFORMS, methods_named
 from aerloom.registration.probing import Pair
 from aerloom.registration.result import Registration, Sources, TiePoints
 from aerloom.registration.verdict import agreeing_ties
+from aerloom.runtime.libraries import lean_libraries
 from aerloom.runtime.names import one_of
-from aerloom.runtime.workers import lean_libraries
 
 Bands = Band | Sequence[Band] | None
 

@@ -1,24 +1,21 @@
 """Runs a stage's pieces on all cores or on a cluster, in an order that does not depend on their timing."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
-import cv2
-from threadpoolctl import ThreadpoolController
-
 from aerloom.errors import InputError, ResourceError
 from aerloom.kept import Kept
 from aerloom.runtime.fingerprints import file_digest, program_digest
-from aerloom.runtime.memory import keep_freed_blocks, release_freed_blocks
+from aerloom.runtime.libraries import lean_libraries
+from aerloom.runtime.memory import release_freed_blocks
 from aerloom.runtime.store import Store
 
 MOST_PER_TASK, TASKS_PER_WORKER = 32, 4  # a task costs a cluster a few milliseconds, as a small piece does
@@ -187,28 +184,6 @@ def _task[Item, Result](
     return results
 
 
-_LEANING, _RESTORE, _LEAN_USERS = threading.Lock(), ExitStack(), list[None]()
-
-
-@contextmanager
-def lean_libraries() -> Iterator[None]:
-    """Hold OpenCV and BLAS to one thread. On arrays of our size, or beside our own threads, theirs only spin."""
-    with _LEANING:  # the setting is the process's, so the last one out restores it
-        if not _LEAN_USERS:
-            keep_freed_blocks()
-            _RESTORE.callback(cv2.setNumThreads, cv2.getNumThreads())
-            cv2.setNumThreads(1)
-            _RESTORE.enter_context(_thread_pools().limit(limits=1))
-        _LEAN_USERS.append(None)
-    try:
-        yield
-    finally:
-        with _LEANING:
-            _LEAN_USERS.pop()
-            if not _LEAN_USERS:
-                _RESTORE.close()
-
-
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -237,8 +212,3 @@ class _InPlace(Executor):
 def one_worker() -> Workers:
     """Return workers that do everything in the calling thread."""
     return Workers(_InPlace(), 1)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -8,7 +8,7 @@ from pathlib import Path
 from aerloom.errors import InputError
 from aerloom.mosaicking.methods import DEFAULTS, NONE, SLOTS, Methods, name_in
 from aerloom.mosaicking.networks import Networks
-from aerloom.mosaicking.request import Words, words_of
+from aerloom.mosaicking.options import Words, words_of
 from aerloom.runtime.limits import MAX_COMBINATIONS
 
 ALL = "all"

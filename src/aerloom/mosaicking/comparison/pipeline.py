@@ -16,7 +16,8 @@ from aerloom.mosaicking.comparison.stages import Stages, Trial
 from aerloom.mosaicking.comparison.table import COLUMNS, best_of, row_of, varied_slots, write_table
 from aerloom.mosaicking.footage import key_frames_of
 from aerloom.mosaicking.methods import DEFAULTS, Methods, require_used
-from aerloom.mosaicking.request import Options, PathLike, Request, Words, as_paths, settle
+from aerloom.mosaicking.options import Options, PathLike, Words, as_paths
+from aerloom.mosaicking.request import Request, settle
 from aerloom.reporting.pages import Picture, write_page
 from aerloom.reporting.records import Record
 from aerloom.runtime.outputs import report_paths, require_writable, written_together

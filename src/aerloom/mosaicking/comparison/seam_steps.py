@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from aerloom.arrays import Array
 from aerloom.geometry.cuts import between
 from aerloom.mosaicking.comparison.stages import Trial
-from aerloom.mosaicking.seams.borders import Pair
+from aerloom.mosaicking.neighbours import Pair
 from aerloom.mosaicking.seams.patchwork import hiding_in
 
 SPOTS = 2

@@ -15,10 +15,11 @@ from aerloom.geometry.grid import MapGrid
 from aerloom.mosaicking.composition import Composition, blend, even_out, route_seams
 from aerloom.mosaicking.linked import Linked, link, link_for_warp, see
 from aerloom.mosaicking.methods import LEARNED, SURFACE, Methods
+from aerloom.mosaicking.neighbours import Pair
 from aerloom.mosaicking.products import Sheet
 from aerloom.mosaicking.request import Request
 from aerloom.mosaicking.resolution import choose_grid, require_room
-from aerloom.mosaicking.seams.borders import Pair, border_lengths
+from aerloom.mosaicking.seams.borders import border_lengths
 from aerloom.mosaicking.sectors import Evened
 from aerloom.mosaicking.solving import Solution
 from aerloom.mosaicking.stitch import stitch_photos

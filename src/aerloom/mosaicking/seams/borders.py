@@ -8,6 +8,7 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.geometry.cuts import between, touching
 from aerloom.geometry.windows import Canvas, Window
+from aerloom.mosaicking.neighbours import Pair
 from aerloom.mosaicking.seams.patchwork import Handover, Patchwork
 from aerloom.mosaicking.views import UNSEEN
 from aerloom.runtime.workers import Workers
@@ -16,7 +17,6 @@ LEEWAY = 0.06  # how much worse than the best view a photo may be and still take
 CONTEXT_CELLS = 4
 SHORTEST_BORDER_CELLS = 3
 
-Pair = tuple[int, int]
 Cutter = Callable[[Array, Array, Array, Array, Array], Array]  # takes a look, and then as `minimum_cut`
 
 
