@@ -19,6 +19,7 @@ def test_a_log_gets_plain_lines_and_standard_output_only_the_record(run, flight,
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+@pytest.mark.slow
 def test_a_terminal_gets_bars(flight, tmp_path):
     screen, terminal = os.openpty()
     environment = os.environ | {"TERM": "xterm", "PYTHONIOENCODING": "utf-8"}

@@ -41,6 +41,7 @@ def test_a_row_per_frame_with_a_preview_and_scores(run, tmp_path):
     assert len(ElementTree.parse(tmp_path / "plots.svg").findall(".//{*}path[@class='line']")) == 2
 
 
+@pytest.mark.slow
 def test_a_folder_is_read_in_the_order_of_its_numbers(tmp_path):
     (tmp_path / "frames").mkdir()
     for number, (frame, _) in enumerate(SHOTS[:15]):

@@ -220,6 +220,7 @@ def test_calibration_recovers_a_lens(run, tmp_path):
     assert status.position == pytest.approx(DOWN @ corner.attitude.T @ -corner.position, abs=0.03)
 
 
+@pytest.mark.slow
 def test_calibration_refuses_views_that_are_never_tilted(tmp_path):
     airfield = field()
     places = ([0.3 * np.sin(step / 5), 0.5 * np.cos(step / 5), -1.4] for step in range(40))

@@ -95,6 +95,7 @@ def test_it_finds_its_place_again_without_telemetry(flight, tmp_path):
     assert apart == pytest.approx(0.35, abs=0.04)
 
 
+@pytest.mark.slow
 def test_over_water_it_carries_on_from_the_telemetry(simulate, tmp_path):
     flight, growing = simulate(pattern="strip", photos=20), aerloom.LiveMosaic(tmp_path / "map.tif")
     for number, photo in enumerate(flight.photos):

@@ -85,6 +85,7 @@ def test_rotated_photos(photos, flight, make_map):
     ],
     ids=["0, 0", "none", "another continent", "a kilometre off"],
 )
+@pytest.mark.slow
 def test_a_photo_with_a_bad_fix_is_placed_by_its_matches(photos, flight, make_map, spoil):
     spoil(photos[0])
     spoil(photos[8])
@@ -120,6 +121,7 @@ def lake(simulate):
 
 
 @pytest.mark.parametrize("xmp", [None, turned_yaw, lambda _: b""], ids=["good tags", "all tags turned", "no tags"])
+@pytest.mark.slow
 def test_water_is_filled_from_gps_where_neighbours_confirm_the_heading(lake, make_map, xmp):
     for photo in lake.photos:
         rewrite(photo, xmp=xmp)
@@ -137,6 +139,7 @@ def test_water_is_filled_from_gps_where_neighbours_confirm_the_heading(lake, mak
     assert not is_blue[:70].any()  # the matched photos reach this far
 
 
+@pytest.mark.slow
 def test_a_heading_that_neighbours_contradict_is_not_used(lake, make_map):
     rewrite(lake.photos[9], xmp=turned_yaw)
     assert "do not confirm its heading" in entry(make_map(), lake.photos[9])["reason"]

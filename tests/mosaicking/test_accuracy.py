@@ -87,6 +87,7 @@ def test_no_focal_length_is_needed(photos, flight, make_map):
     assert accuracy(result, flight)["error_px"][1] < 1
 
 
+@pytest.mark.slow
 def test_precise_gps_reveals_a_decentred_lens(simulate, make_map, monkeypatch):
     plain = simulator.Lens.for_size
     monkeypatch.setattr(
@@ -109,6 +110,7 @@ def test_cameras_sizes_and_flights_may_share_a_folder(photos, flight, make_map):
     assert accuracy(result, flight)["error_px"][1] < 1.5
 
 
+@pytest.mark.slow
 def test_photos_at_twice_the_scale_are_linked_by_the_retry(photos, flight, make_map):
     for photo in photos[12:]:
         zoomed = {Base.FocalLength: 2 * 9.3324}

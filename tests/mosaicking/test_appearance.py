@@ -74,6 +74,7 @@ def test_no_moving_car_is_cut_or_doubled(simulate, make_map, monkeypatch, tmp_pa
     assert shares().sum(axis=1).max() > 1
 
 
+@pytest.mark.slow
 def test_what_one_photo_alone_shows_is_left_out_but_not_what_stands_high(simulate, make_map, monkeypatch):
     def with_things(land, camera, *rest):
         things = block(

@@ -44,6 +44,7 @@ def test_boundaries_that_cannot_be_used(flight, refusal, tmp_path):
         assert words in refusal(InputError, flight.folder, boundary=far)
 
 
+@pytest.mark.slow
 def test_masked_pixels_are_never_shown(flight, photos, make_map, tmp_path):
     def with_leg(picture, colour="magenta"):
         ImageDraw.Draw(picture).rectangle([250, 0, 330, 260], colour)

@@ -120,6 +120,7 @@ def test_without_gps_the_map_is_in_pixels_and_holds_one_place(flight, clean_map,
     assert found.quality.error_px < 0.7
 
 
+@pytest.mark.slow
 def test_a_camera_that_swings_is_levelled_by_the_ground(simulate, make_map, monkeypatch, tmp_path):
     """A kite climbs along its line, and its camera leans."""
 
@@ -161,6 +162,7 @@ def test_a_base_map_removes_the_gps_offset(flight, photos, basemap, make_map):
     assert result.record["basemap"]["gps_correction"]["shift_m"] == pytest.approx([-6, 4], abs=0.1)
 
 
+@pytest.mark.slow
 def test_a_base_map_alone_places_a_flight(flight, clean_map, basemap, make_map, tmp_path):
     bare(flight.photos, tmp_path / "photos")
     result = make_map(basemap=basemap, geojson=True)

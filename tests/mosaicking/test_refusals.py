@@ -50,6 +50,7 @@ def test_nothing_but_water(refusal, photos):
     assert "texture" in refusal(AlignmentError)
 
 
+@pytest.mark.slow
 def test_a_date_stamp_is_no_match(refusal, photos):
     def stamped(picture):
         blank = water(picture)
@@ -103,6 +104,7 @@ def test_a_resolution_far_from_the_photos_own(refusal, flight, gsd):
     assert "in metres per pixel" in refusal(InputError, flight.folder, gsd=gsd)
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_found_before_rendering(refusal, make_map, flight, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
     assert "The work needs at least 5 MB" in refusal(InputError, flight.folder)

@@ -98,6 +98,7 @@ def test_a_run_that_died_between_its_outputs_needs_no_overwrite(flight, make_map
         make_map(flight.photos[:4])
 
 
+@pytest.mark.slow
 def test_a_second_run_on_one_output_is_refused_and_harms_nothing(flight, clean_map, make_map, run, tmp_path):
     others = []
 

@@ -60,6 +60,7 @@ def pink_in(result):
     return (pixels[..., 0] + pixels[..., 2] - 2 * pixels[..., 1] > 300).sum()
 
 
+@pytest.mark.slow
 def test_what_is_removed_gives_way_to_the_ground_but_leaves_no_hole(halves, segmenter, make_map):
     options = {"warp": "homography", "seam": "nearest", "overwrite": True}
     moved, box = halves((230, 100, 269, 139), (370, 300, 409, 339)), 40 * 40

@@ -37,6 +37,7 @@ def spectral(tmp_path_factory):
 
 
 @pytest.mark.parametrize("tagged", [True, False], ids=["degrees", "plain counts"])
+@pytest.mark.slow
 def test_drift_goes_and_the_level_and_hot_spots_stay(simulate, make_map, monkeypatch, tagged):
     def with_fires(land, *rest, scene_in=payloads.scene_in):
         for x, y in np.rint(land.to_texels(np.mgrid[-30:31:15, -30:31:15].reshape(2, -1).T)).astype(int):
@@ -62,6 +63,7 @@ def test_drift_goes_and_the_level_and_hot_spots_stay(simulate, make_map, monkeyp
     assert raster["compression"] == "deflate"
 
 
+@pytest.mark.slow
 def test_bands_are_grouped_aligned_and_calibrated(spectral, make_map, tmp_path):
     files = copy_photos(spectral.photos, tmp_path / "photos")
     files[-1].unlink()

@@ -28,6 +28,7 @@ def cut(filmed, path, first, last, cues=None, shift_s=0):
     return path
 
 
+@pytest.mark.slow
 def test_two_videos_of_one_flight_make_one_map(filmed, make_map, tmp_path):
     (tmp_path / "photos").mkdir()
     cut(filmed, tmp_path / "photos/DJI_0001.MP4", 0, 60)

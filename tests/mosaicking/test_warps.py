@@ -143,6 +143,7 @@ def test_a_panorama_is_recognised_unless_cameras_were_asked_for(make_map, refusa
     assert "one spot" in result.summary() and "no CRS" in result.summary()
 
 
+@pytest.mark.slow
 def test_a_circle_of_level_views_without_tags_is_not_taken_for_a_flight(tmp_path):
     scene = grain_noise((480, 2048), np.random.default_rng(0))
     across, down = np.meshgrid(np.arange(400, dtype=np.float32) - 199.5, np.arange(300, dtype=np.float32) - 149.5)
@@ -172,6 +173,7 @@ def facade(simulate):
     return flight.photos
 
 
+@pytest.mark.slow
 def test_a_facade_is_not_taken_for_ground(facade, tmp_path):
     rewrite(facade[-1], pixels=water)
     result = aerloom.mosaic(facade, tmp_path / "wall.png")

@@ -50,6 +50,7 @@ def test_auto_turns_to_the_network_where_the_plain_method_refuses():
     assert back.to_reference(there.to_reference([128, 128])) == pytest.approx([128, 128], abs=2)
 
 
+@pytest.mark.slow
 def test_an_easy_pair_loads_no_runtime_and_a_network_no_torch(tmp_path):
     save(tmp_path / "a.tif", ground())
     code = """
