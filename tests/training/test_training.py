@@ -82,6 +82,7 @@ def test_a_checkpoint_runs_no_code(pairs, tmp_path):
 def test_the_command(pairs, run, tmp_path):
     done = run("train", "self-learning", pairs, "-o", "model.onnx", "--steps", 2, "--json")
     assert "Training: 2 of 2" in done.stderr
+    assert done.stderr.splitlines()[-1].startswith("Wrote model.onnx")
     assert json.loads(done.stdout)["validation_pairs"] == 1
     assert "exists already" in run("train", "self-learning", pairs, "-o", "model.onnx").stderr
 

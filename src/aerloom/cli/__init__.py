@@ -66,6 +66,12 @@ def aerloom() -> None:
     """
 
 
+def _skip_last_collection() -> None:
+    # PyTorch's bindings would report what is left uncollected as leaks.
+    if "torch" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     # Aerloom runs its own threads. BLAS would start one per core on import, which only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -77,5 +83,5 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # The collector would walk the libraries' objects again and again while they load, and once more at exit.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     aerloom(prog_name="aerloom")
