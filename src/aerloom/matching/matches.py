@@ -9,7 +9,7 @@ from aerloom.arrays import Array
 from aerloom.matching.keypoints import Keypoints
 
 DISTANCE_RATIO = 0.85
-CACHED_VALUES = 700_000  # what stays in the processor's cache
+CACHED_VALUES, FEWEST_ROWS = 80_000, 64  # the first is what stays in a core's own cache
 FEWEST_INLIERS = 12
 # In lengths of the image's side, and wide, for relief and an unknown lens.
 HOMOGRAPHY_TOLERANCE = 0.015
@@ -50,17 +50,25 @@ def likest(first: Keypoints, second: Keypoints, count: int) -> tuple[Array, Arra
         ours, theirs = np.flatnonzero(first.dark == dark), np.flatnonzero(second.dark == dark)
         if len(theirs) < count:
             continue
-        candidates = second.descriptors.take(theirs, 0).astype(np.float32).T
-        for part in np.array_split(ours, len(ours) * len(theirs) // CACHED_VALUES + 1):
-            likeness = first.descriptors.take(part, 0) * np.float32(127**-2) @ candidates
-            flat, starts, bests, values = likeness.ravel(), np.arange(len(part)) * len(theirs), [], []
-            for _ in range(count):
-                bests.append(likeness.argmax(axis=1))
-                values.append(flat[places := starts + bests[-1]])
-                flat[places] = -1
-            found.append((part, theirs[np.column_stack(bests)], np.column_stack(values)))
+        bests, products = _highest_products(first.descriptors[ours], second.descriptors[theirs], count)
+        found.append((ours, theirs[bests], products * np.float32(127**-2)))
     ours, theirs, likeness = map(np.concatenate, zip(*found, strict=True))
     return ours, theirs, likeness
+
+
+def _highest_products(ours: Array, theirs: Array, count: int) -> tuple[Array, Array]:
+    """Sums of whole numbers are exact, so every processor finds the same."""
+    ours, theirs = ours.astype(np.float32), theirs.T.astype(np.float32, order="C")
+    bests, values = np.empty((count, len(ours)), np.intp), np.empty((count, len(ours)), np.float32)
+    rows = max(CACHED_VALUES // theirs.shape[1], FEWEST_ROWS)
+    starts = np.arange(rows) * theirs.shape[1]
+    for top in range(0, len(ours), rows):
+        products = ours[top : top + rows] @ theirs
+        flat = products.ravel()
+        for best, value in zip(bests[:, top : top + rows], values[:, top : top + rows], strict=True):
+            places = products.argmax(axis=1, out=best) + starts[: len(best)]
+            value[:], flat[places] = flat[places], -np.inf
+    return bests.T, values.T
 
 
 def fit_homography(first: Array, second: Array, estimator: Estimator) -> tuple[Array, Array] | None:

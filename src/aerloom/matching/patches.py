@@ -14,15 +14,16 @@ BORDER_PX = 8
 DIRECTION_SAMPLES, DIRECTION_BINS = 13, 36
 PATCH_SAMPLES, SAMPLE_STEP_PX = 16, 1.8
 DESCRIPTOR_LENGTH = 64
+STRIP_PX, BATCH_POINTS = 64, 270  # work goes strip by strip, so that it stays in a core's own cache
 
 
 def smoothed(grey: Array) -> Array:
     return cv2.GaussianBlur(grey, (9, 9), SMOOTHING_PX)
 
 
-def peaks_of(response: Array, faintest: float, scratch: Array | None = None) -> Array:
+def peaks_of(response: Array, faintest: float) -> Array:
     """Return the flat indexes of the local maxima that have room for a patch."""
-    is_peak = (response >= cv2.dilate(response, np.ones((5, 5), np.uint8), dst=scratch)) & (response > faintest)
+    is_peak = (response >= cv2.dilate(response, np.ones((5, 5), np.uint8))) & (response > faintest)
     is_peak[:BORDER_PX] = is_peak[-BORDER_PX:] = is_peak[:, :BORDER_PX] = is_peak[:, -BORDER_PX:] = False
     return np.flatnonzero(is_peak)
 
@@ -40,9 +41,11 @@ def exact_places(response: Array, peaks: Array) -> Array:
 
 
 def describe(smooth: Array, points: Array) -> Array:
-    if not len(points):
-        return np.empty((0, DESCRIPTOR_LENGTH), np.int8)
-    spectrum = _patches(smooth, points, _directions(smooth, points), PATCH_SAMPLES) @ _cosine_basis()
+    spectrum = np.empty((len(points), DESCRIPTOR_LENGTH), np.float32)
+    order = np.lexsort((points[:, 0], points[:, 1] // STRIP_PX))
+    for start in range(0, len(points), BATCH_POINTS):
+        near = points[batch := order[start : start + BATCH_POINTS]]
+        spectrum[batch] = _patches(smooth, near, _directions(smooth, near), PATCH_SAMPLES) @ _cosine_basis()
     # As in RootSIFT, the square root keeps one strong edge from deciding the match.
     return quantised(np.copysign(np.sqrt(np.abs(spectrum)), spectrum))
 

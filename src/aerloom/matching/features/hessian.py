@@ -5,10 +5,11 @@ at a fraction of SIFT's cost.
 """
 
 import cv2
+import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.matching.keypoints import Detector, Keypoints
-from aerloom.matching.patches import best_spread, describe, exact_places, peaks_of, smoothed
+from aerloom.matching.patches import STRIP_PX, best_spread, describe, exact_places, peaks_of, smoothed
 
 FAINTEST_RESPONSE = 0.5  # about one grey level of contrast
 
@@ -20,11 +21,15 @@ def _detect(grey: Array, count: int) -> Keypoints:
 
 
 def _spots(smooth: Array, count: int) -> tuple[Array, Array]:
-    xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
-    response: Array = cv2.multiply(xx, yy, dst=yy)
-    response -= cv2.multiply(xy, xy, dst=xy)
-    peaks = best_spread(response, peaks_of(response, FAINTEST_RESPONSE, scratch=xy), count)
-    return exact_places(response, peaks), xx.ravel()[peaks] > 0
+    response, is_dark = np.empty_like(smooth), np.empty(smooth.shape, bool)
+    for top in range(0, len(smooth), STRIP_PX):
+        rows, above = slice(top, top + STRIP_PX), min(top, 1)
+        strip = smooth[top - above : rows.stop + 1]
+        xx, yy, xy = (cv2.Sobel(strip, -1, *order)[above : above + STRIP_PX] for order in ((2, 0), (0, 2), (1, 1)))
+        np.subtract(xx * yy, xy * xy, out=response[rows])
+        np.greater(xx, 0, out=is_dark[rows])
+    peaks = best_spread(response, peaks_of(response, FAINTEST_RESPONSE), count)
+    return exact_places(response, peaks), is_dark.ravel()[peaks]
 
 
 HESSIAN = Detector(_detect)
