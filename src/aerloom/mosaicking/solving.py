@@ -4,8 +4,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from aerloom.errors import AlignmentError, InputError, as_clause
+from aerloom.errors import AlignmentError, InputError
 from aerloom.mosaicking.captures import Batch
+from aerloom.mosaicking.faults import LOOKS_ASIDE, ONE_SPOT, Fault, FaultError
 from aerloom.mosaicking.linked import Linked, link, link_for_warp, see
 from aerloom.mosaicking.methods import SPHERICAL, SURFACE
 from aerloom.mosaicking.pairing import following
@@ -13,7 +14,7 @@ from aerloom.mosaicking.request import Request
 from aerloom.mosaicking.stitch import Stitch, stitch_photos
 from aerloom.mosaicking.survey import Survey, survey_flight
 from aerloom.mosaicking.telemetry import ORDINARY_GPS_M, Telemetry, read_telemetry
-from aerloom.mosaicking.verdict import LOOKS_ASIDE, ONE_SPOT, NoCameraError, tagged_aside
+from aerloom.mosaicking.verdict import tagged_aside
 from aerloom.runtime.workers import Workers
 
 FALLBACKS = {"elastic": 2.0, SPHERICAL: 1.0}  # with a handicap on their errors, since a plane stretches a panorama
@@ -47,11 +48,11 @@ def solve(batch: Batch, request: Request, leader: Solution | None, workers: Work
         raise
 
 
-def _best_fallback(linked: Linked, warps: list[str], fault: AlignmentError, workers: Workers) -> Stitch | None:
-    cause, stitches = as_clause(fault).partition(";")[0].rpartition(": ")[2], []
+def _best_fallback(linked: Linked, warps: list[str], fault: Fault, workers: Workers) -> Stitch | None:
+    stitches = []
     for warp in warps:
         with suppress(AlignmentError):
-            stitches.append(stitch_photos(linked, warp, None, cause, workers))
+            stitches.append(stitch_photos(linked, warp, None, fault.cause, workers))
     return min(
         stitches,
         key=lambda stitch: (-len(stitch.placements), FALLBACKS[stitch.warp] * np.median(stitch.check.errors)),
@@ -59,11 +60,11 @@ def _best_fallback(linked: Linked, warps: list[str], fault: AlignmentError, work
     )
 
 
-def _fallbacks(error: AlignmentError, telemetry: Telemetry) -> tuple[list[str], AlignmentError]:
+def _fallbacks(error: AlignmentError, telemetry: Telemetry) -> tuple[list[str], Fault]:
     """Return the warps to try, and why. Cameras that only disagree with their GPS are for the user to put right."""
     if tagged_aside(telemetry):
-        return [*FALLBACKS], NoCameraError(LOOKS_ASIDE)
-    if isinstance(error, NoCameraError):
-        return [*FALLBACKS], error
+        return [*FALLBACKS], LOOKS_ASIDE
+    if isinstance(error, FaultError) and error.fault.suits_a_warp:
+        return [*FALLBACKS], error.fault
     fixes = telemetry.positions[telemetry.has_fix]
-    return [SPHERICAL] * bool(len(fixes) and fixes.std(axis=0).max() < ORDINARY_GPS_M), NoCameraError(ONE_SPOT)
+    return [SPHERICAL] * bool(len(fixes) and fixes.std(axis=0).max() < ORDINARY_GPS_M), ONE_SPOT

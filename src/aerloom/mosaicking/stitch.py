@@ -9,6 +9,7 @@ from aerloom.arrays import Array
 from aerloom.geometry.graphs import components
 from aerloom.geometry.rotations import heading_deg
 from aerloom.geometry.transforms import similarity_matrix
+from aerloom.mosaicking.faults import NOT_LINKED
 from aerloom.mosaicking.linked import Linked
 from aerloom.mosaicking.methods import SPHERICAL, WARPS
 from aerloom.mosaicking.sharpness import blurs_of
@@ -20,7 +21,7 @@ from aerloom.mosaicking.ties import (
     untouched_by,
 )
 from aerloom.mosaicking.tracks import Matches, rows_by_photo
-from aerloom.mosaicking.verdict import NOT_LINKED, no_match
+from aerloom.mosaicking.verdict import no_match
 from aerloom.mosaicking.warped import Warped
 from aerloom.mosaicking.warps.block import Block
 from aerloom.runtime.workers import Workers
@@ -66,7 +67,7 @@ def stitch_photos(
     placements = _warped(linked, np.flatnonzero(joined), ties, warp, workers)
     check = check_warp(warp, placements, every, held, count, UNASKED if camera_fault else ASKED)
     faults = check.faults | {
-        index: NOT_LINKED.partition(";")[0] if index in every.cameras else "it matches no other photo"
+        index: NOT_LINKED.cause if index in every.cameras else "it matches no other photo"
         for index in np.flatnonzero(~joined).tolist()
     }
     reasons = {file.path: why for index, why in faults.items() for file in linked.shots[index].capture.files}

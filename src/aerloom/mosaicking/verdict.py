@@ -10,7 +10,9 @@ from aerloom.errors import AlignmentError
 from aerloom.geometry.graphs import components
 from aerloom.geometry.robust import fit_similarity_robustly, sigma_of
 from aerloom.geometry.rotations import tilt_deg
+from aerloom.mosaicking import faults
 from aerloom.mosaicking.control import FEWEST_POINTS, Hold
+from aerloom.mosaicking.faults import Fault, FaultError
 from aerloom.mosaicking.layout import Layout
 from aerloom.mosaicking.links import SURE_MATCHES, strengths_of
 from aerloom.mosaicking.poses import Poses
@@ -29,15 +31,6 @@ SHORTEST_FOCAL = 0.2  # 136 degrees across; a panorama can be fitted as a flight
 MOST_MISFITS = 0.08  # of the links
 SAME_WAY = 0.3  # radians
 TOO_LOW = "taken near the ground, at take-off or landing"
-NO_MODEL = "no camera model fits the matches; fisheye, stitched or warped photos cannot be used"
-NO_RIGID_GROUND = "the matches fit no cameras above one ground; it must be still, and seen from above"
-ONE_SPOT = "The photos were all taken from one spot; fly across the area to map it."
-LOOKS_ASIDE = "Most photos look towards the horizon; a map needs the camera to point down."
-NOT_LINKED = "it matches only photos that have no link to the rest; fly with more overlap"
-
-
-class NoCameraError(AlignmentError):
-    """The photos match, but not as views of the ground from above."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +57,7 @@ def require_links(layout: Layout, telemetry: Telemetry) -> None:
     # Sure matches that fit no layout show that the photos lie on no ground. Without GPS, nothing else would.
     misfits = 0 if telemetry.has_fix.any() else np.count_nonzero(strengths_of(layout.dropped) >= SURE_MATCHES)
     if not layout.links or misfits > MOST_MISFITS * len(layout.links):
-        raise NoCameraError(f"The map cannot be trusted: {NO_RIGID_GROUND}.")
+        raise FaultError(faults.NO_RIGID_GROUND)
     if np.isnan(layout.heights).all():
         raise AlignmentError(
             "The photos that match do not have different GPS positions, so the map has no scale; "
@@ -75,15 +68,15 @@ def require_links(layout: Layout, telemetry: Telemetry) -> None:
 def judge(poses: Poses, telemetry: Telemetry, layout: Layout) -> Verdict:
     """Raises AlignmentError unless some group can be trusted."""
     if not len(poses.points):
-        raise NoCameraError(ONE_SPOT)
+        raise FaultError(faults.ONE_SPOT)
     if min(camera.lens.focal for camera in poses.cameras) < SHORTEST_FOCAL:
-        raise NoCameraError(f"The map cannot be trusted: {NO_MODEL}.")
+        raise FaultError(faults.NO_MODEL)
     if _scans_a_wall(poses, telemetry):
-        raise NoCameraError(LOOKS_ASIDE)
+        raise FaultError(faults.LOOKS_ASIDE)
     unusable, unplaced = _judge_photos(poses)
     sound = ~np.isin(poses.photos, [*unusable, *unplaced])
     if sum(reason != TOO_LOW for reason in unusable.values()) > 2 * sound.sum():
-        raise NoCameraError(LOOKS_ASIDE)
+        raise FaultError(faults.LOOKS_ASIDE)
     _require_sure_tilt(poses, telemetry, sound)
     labels = _groups(poses, sound)
     misses = np.array([camera.position[:2] for camera in poses.cameras]) - telemetry.positions[poses.photos]
@@ -91,31 +84,29 @@ def judge(poses: Poses, telemetry: Telemetry, layout: Layout) -> Verdict:
         misses -= np.nanmedian(misses, axis=0)
     # A few photos fit any GPS, so small groups are judged by the error that the largest one shows.
     usual_sigma_m = _gps_sigma_m(misses[(labels == 0) & np.isfinite(misses[:, 0])])
-    groups, scale_sigmas, faults = [], [], []
+    groups, scale_sigmas, found = [], [], []
+    fault: Fault | None
     for label in np.unique(labels[sound]):
         members = np.flatnonzero(sound & (labels == label))
         if np.median(poses.errors[poses.rows_of(members)]) > WORST_ERROR:
-            scale_sigma, fault = np.inf, NO_MODEL
+            scale_sigma, fault = np.inf, faults.NO_MODEL
         elif poses.hold and (held := _held_scale_sigma(poses.hold, members)) is not None:
             scale_sigma, fault = held, None
         elif telemetry.has_fix.any():
             scale_sigma, fault = _judge_by_gps(poses, members, misses, usual_sigma_m)
         else:
-            scale_sigma, fault = np.nan, NOT_LINKED if label or poses.hold else None
+            scale_sigma, fault = np.nan, faults.NOT_LINKED if label or poses.hold else None
         if fault:
-            faults.append(fault)
-            unplaced |= dict.fromkeys(poses.photos[members].tolist(), fault.partition(";")[0])
+            found.append(fault)
+            unplaced |= dict.fromkeys(poses.photos[members].tolist(), fault.cause)
         else:
             groups.append(members)
             scale_sigmas.append(scale_sigma)
     # Scraps that happen to fit are no map of a flight that mostly does not.
     if 2 * sum(map(len, groups)) < max(int(sound.sum()), 1):
-        reason = faults[0] if faults else NO_RIGID_GROUND
-        raise (NoCameraError if reason in (NO_MODEL, NO_RIGID_GROUND) else AlignmentError)(
-            f"The map cannot be trusted: {reason}."
-        )
+        raise FaultError(found[0] if found else faults.NO_RIGID_GROUND)
     adrift = np.isnan(layout.heights) & (np.bincount(layout.groups)[layout.groups] > 1) & ~telemetry.has_fix
-    unplaced |= dict.fromkeys(np.flatnonzero(adrift).tolist(), NOT_LINKED.partition(";")[0])
+    unplaced |= dict.fromkeys(np.flatnonzero(adrift).tolist(), faults.NOT_LINKED.cause)
     return Verdict(groups, scale_sigmas, unusable, unplaced)
 
 
@@ -161,10 +152,8 @@ def _require_sure_tilt(poses: Poses, telemetry: Telemetry, sound: Array) -> None
     tilts = tilt_deg(np.array([camera.attitude for camera in poses.cameras])[sound])
     is_untagged = np.isnan(telemetry.attitudes[poses.photos]).all()
     if is_untagged and 0 < len(tilts) < TELLING_GROUP and tilts.max() > MOST_UNSURE_TILT_DEG:
-        raise NoCameraError(
-            f"The camera seems to look towards the horizon, and only {len(tilts)} pictures match; "
-            "a map needs the camera to point down."
-        )
+        cause = f"the camera seems to look towards the horizon, and only {len(tilts)} pictures match"
+        raise FaultError(faults.LOOKS_ASIDE._replace(cause=cause))
 
 
 def _groups(poses: Poses, sound: Array) -> Array:
@@ -188,19 +177,16 @@ def _held_scale_sigma(hold: Hold, members: Array) -> float | None:
     )
 
 
-def _judge_by_gps(poses: Poses, members: Array, misses: Array, usual_sigma_m: float) -> tuple[float, str | None]:
-    """Return the uncertainty of the group's scale, and its fault with advice after a semicolon."""
+def _judge_by_gps(poses: Poses, members: Array, misses: Array, usual_sigma_m: float) -> tuple[float, Fault | None]:
+    """Return the uncertainty of the group's scale, and its fault."""
     located = members[np.isfinite(misses[members, 0])]
     if len(located) < 2:
-        return np.inf, "too few of the matching photos have a GPS position; use the camera's original files"
+        return np.inf, faults.FEW_FIXES
     places = np.array([poses.cameras[member].position[:2] for member in located])
     if len(located) >= TELLING_GROUP and _mirror_fits_better(
         places @ [1, 1j], (places - misses[located]) @ [1, 1j]
     ):
-        return (
-            np.inf,
-            "the GPS track is a mirror image of the flight; check the N/S and E/W tags, or for swapped axes",
-        )
+        return np.inf, faults.MIRRORED
     radius_m = np.sqrt(places.var(axis=0).sum()) + 1e-9
     sigma_m = max(
         _gps_sigma_m(misses[located]) if len(located) >= TELLING_GROUP else usual_sigma_m, 1 / len(located)
@@ -209,10 +195,11 @@ def _judge_by_gps(poses: Poses, members: Array, misses: Array, usual_sigma_m: fl
     # Two or three fixes cannot show their own error, so the figure reported allows for an ordinary receiver's.
     scale_sigma = float(max(sigma_m, ORDINARY_GPS_M * (2 / len(located)) ** 2) / leverage_m)
     if sigma_m > min(WORST_SCALE_SIGMA * leverage_m, WORST_GPS_SIGMA * radius_m):
-        return scale_sigma, (
+        return scale_sigma, Fault(
             f"the GPS is off by about {sigma_m:.1f} m, too much to place {len(members)} photos that lie within "
-            f"{2 * radius_m:.0f} m; check the photos' positions and that they look down, fly a larger area, "
-            "or join them in pixels with --warp elastic"
+            f"{2 * radius_m:.0f} m",
+            "check the photos' positions and that they look down, fly a larger area, "
+            "or join them in pixels with --warp elastic",
         )
     return scale_sigma, None
 

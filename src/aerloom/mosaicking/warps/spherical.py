@@ -12,6 +12,7 @@ from aerloom.geometry.camera import Camera
 from aerloom.geometry.graphs import factorise, summing
 from aerloom.geometry.lens import Lens
 from aerloom.geometry.rotations import cross_matrices, from_rotation_vectors, nearest_rotations
+from aerloom.mosaicking.ties import pair_numbers
 from aerloom.mosaicking.tracks import Matches, rows_by_photo
 from aerloom.mosaicking.warps.block import Block, design_of_pairs, trust_in
 
@@ -67,8 +68,8 @@ def fit_rotations(block: Block) -> list[Turned]:
         return (rays / np.linalg.norm(rays, axis=1, keepdims=True)).reshape(-1, 2, 3)
 
     changes = np.zeros(3)
-    changes[0] = np.log(min(ZOOMS, key=lambda zoom: zoom * _turns(ties, rays_with(np.log([zoom, 1, 1])), count)[2]))
-    attitudes = _averaged(*_turns(ties, rays_with(changes), count)[:2], count)
+    changes[0] = np.log(min(ZOOMS, key=lambda zoom: zoom * _turns(ties, rays_with(np.log([zoom, 1, 1])))[2]))
+    attitudes = _averaged(*_turns(ties, rays_with(changes))[:2], count)
 
     def misses_with(changes: Array) -> tuple[Array, Array]:
         """Return the misses in about the frame's units, so that a longer lens does not seem to fit better."""
@@ -109,13 +110,15 @@ def _changed(lens: Lens, changes: Array) -> Lens:
     return replace(lens, focal=lens.focal * float(np.exp(zoom)), k1=lens.k1 + k1, k2=lens.k2 + k2)
 
 
-def _turns(ties: Matches, rays: Array, count: int) -> tuple[Array, Array, float]:
+def _turns(ties: Matches, rays: Array) -> tuple[Array, Array, float]:
     """Return the pairs of photos, the turn from the first to the second of each, and the usual miss."""
-    pairs, pair_of = np.unique(ties.cameras @ [count, 1], return_inverse=True)
+    pair_of = pair_numbers(ties)
+    pairs = np.empty((pair_of.max() + 1, 2), int)
+    pairs[pair_of] = ties.cameras
     products = summing(pair_of, len(pairs)) @ (rays[:, 1, :, None] * rays[:, 0, None]).reshape(-1, 9)
     turns = nearest_rotations(products.reshape(-1, 3, 3))
     misses = (turns[pair_of] @ rays[:, 0, :, None])[..., 0] - rays[:, 1]
-    return np.column_stack(np.divmod(pairs, count)), turns, float(np.median(np.linalg.norm(misses, axis=1)))
+    return pairs, turns, float(np.median(np.linalg.norm(misses, axis=1)))
 
 
 def _averaged(pairs: Array, turns: Array, count: int) -> Array:
