@@ -53,22 +53,23 @@ class Follower:
         if self._whereabouts:
             last = self._whereabouts.expected
             fit, tracked = self._followed(view, self._whereabouts, unseen_s, step_s)
-        if (
-            fit is None
-            or fit.support < min(SURE_SUPPORT, self._support - SUDDEN_LOSS)
-            or self._count % CHECK_EVERY == 0
-        ):
+        is_doubted = fit is None or fit.support < min(SURE_SUPPORT, self._support - SUDDEN_LOSS)
+        if is_doubted or self._count % CHECK_EVERY == 0:
             fit = self._checked(view, fit, unseen_s)
         if fit:
-            if self._whereabouts and last is not None and self._measured_s == self._before_s:
-                self._motion = _similarity_between(last, fit.homography)
-                if self._count % SPEED_EVERY == 0 and (ground := ground_motion(self._before, view)) is not None:
-                    self._whereabouts.note_speed(ground @ last, fit.homography, step_s)
+            if last is not None and self._measured_s == self._before_s:
+                self._note_motion(view, last, fit.homography, step_s)
             self._see(fit)
             self._measured_s, self._support = time_s, fit.support
             self._bridge.teach(view, fit.homography)
         self._before, self._before_s = view, time_s
         return Sight(fit.homography, fit, fit.support) if fit else tracked
+
+    def _note_motion(self, view: View, before: Array, now: Array, step_s: float) -> None:
+        assert self._whereabouts
+        self._motion = _similarity_between(before, now)
+        if self._count % SPEED_EVERY == 0 and (ground := ground_motion(self._before, view)) is not None:
+            self._whereabouts.note_speed(ground @ before, now, step_s)
 
     def _see(self, fit: Fit) -> Whereabouts:
         self._whereabouts = self._whereabouts or Whereabouts(fit.homography)

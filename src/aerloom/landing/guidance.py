@@ -94,38 +94,44 @@ class Guidance:
         """Take the pad's position in the camera's axes."""
         self.autopilot.poll(self._clock())
         self.agreement.add(arrived_s, seen)
-        hindrance, now_s, telemetry = self.poll(), self._clock(), self.autopilot.telemetry
+        hindrance, now_s = self.poll(), self._clock()
         hindrance = hindrance or "stale" * (now_s - arrived_s > STALE_S)  # opening the link again can take a while
-        # ArduPilot dates every target PLND_LAG before it arrives, however old it is. So it is put as it lay then.
-        is_px4, lag_s = self.autopilot.kind == "PX4", self._lag_s
         taken_s = arrived_s - self.latency_s
-        times_s = np.array([taken_s, now_s - lag_s if lag_s else taken_s])
-        attitudes, offsets = telemetry.cameras(times_s[:1], self._mount)
-        level, places = attitudes[0] @ seen + offsets[0], telemetry.positions.at(times_s)
-        relative = (level + np.nan_to_num(places[0] - places[1])) @ body_to_ned(telemetry.angles.at(times_s[1:]))[0]
-        has_attitude, has_place = np.isfinite(relative).all(), np.isfinite(places[0]).all()
+        relative, level, place = self._located(seen, taken_s, now_s)
+        has_attitude, has_place = bool(np.isfinite(relative).all()), bool(np.isfinite(place).all())
         if now_s - self._connected_s < SETTLING_S and not (has_attitude and has_place):
             return Verdict("no-telemetry", None, None)
-        if (self._mount.is_gimbal and not has_attitude) or (is_px4 and not (has_attitude and has_place)):
-            needs = "attitude and local position" if is_px4 else "attitude"
-            also = " and the gimbal's attitude" * self._mount.is_gimbal
-            self._notices.stand([f"Nothing is sent without the aircraft's {needs}{also}."])
+        if needs := self._lacking(has_attitude, has_place):
+            self._notices.stand([f"Nothing is sent without the aircraft's {needs}."])
             return Verdict(hindrance or "no-telemetry", None, None)
         unchecked = "Without the aircraft's attitude and local position, the camera's mount cannot be checked."
         self._notices.stand([unchecked] * (not (has_attitude and has_place)))
         relative = relative if has_attitude else self._mount.in_body(seen)
-        if (
-            not hindrance
-            and now_s - self._sent_s >= 0.9 / FASTEST_HZ
-            and relative[2] > 0
-            and self._is_steady(taken_s)
-        ):
-            self.autopilot.send_target(relative, places[0] + level, self._size_m, now_s - taken_s)
+        is_due = now_s - self._sent_s >= 0.9 / FASTEST_HZ
+        if not hindrance and is_due and relative[2] > 0 and self._is_steady(taken_s):
+            self.autopilot.send_target(relative, place + level, self._size_m, now_s - taken_s)
             self._sent_s = now_s
             if relative[2] > TIMED_FROM_M:
-                self._advise_on_lag(lag_s, now_s - taken_s)
+                self._advise_on_lag(self._lag_s, now_s - taken_s)
         state = hindrance or ("sending" if self._sent_s == now_s else "measured")
         return Verdict(state, relative, level if has_attitude else None)
+
+    def _located(self, seen: Array, taken_s: float, now_s: float) -> tuple[Array, Array, Array]:
+        """Return the pad in the aircraft's axes and in level ones, and the aircraft's place. NaN is unknown."""
+        # ArduPilot dates every target PLND_LAG before it arrives, however old it is. So it is put as it lay then.
+        telemetry, lag_s = self.autopilot.telemetry, self._lag_s
+        times_s = np.array([taken_s, now_s - lag_s if lag_s else taken_s])
+        attitudes, offsets = telemetry.cameras(times_s[:1], self._mount)
+        level, places = attitudes[0] @ seen + offsets[0], telemetry.positions.at(times_s)
+        relative = (level + np.nan_to_num(places[0] - places[1])) @ body_to_ned(telemetry.angles.at(times_s[1:]))[0]
+        return relative, level, places[0]
+
+    def _lacking(self, has_attitude: bool, has_place: bool) -> str:
+        """Name the telemetry that this autopilot and mount need, unless it is there."""
+        also = " and the gimbal's attitude" * self._mount.is_gimbal
+        if self.autopilot.kind == "PX4" and not (has_attitude and has_place):
+            return f"attitude and local position{also}"
+        return f"attitude{also}" if self._mount.is_gimbal and not has_attitude else ""
 
     def _is_steady(self, taken_s: float) -> bool:
         if self.agreement.latency_s is not None:

@@ -60,22 +60,7 @@ def _ellipses(grey: Array, labels: Array, frames: Array, darkest: Array) -> list
     own, bold, faint = ends[:RAYS], ends[RAYS : 2 * RAYS], ends[2 * RAYS :]
     for index in range(len(frames)):
         (a, b, x), (_, d, y) = frames[index]
-        plain, hope = 0.0, 0
-        for done in range(RAYS):
-            ray = int(_SPREAD_OUT[done])
-            if done == FIRST_RAYS and hope < 0.3 * FIRST_RAYS:
-                break
-            # The blob is about as foreshortened as its ring, so these rays meet the ring at even steps.
-            right, down = a * _WAYS[ray, 0] + b * _WAYS[ray, 1], b * _WAYS[ray, 0] + d * _WAYS[ray, 1]
-            lengths[ray] = length = np.sqrt(right * right + down * down)
-            ways[ray] = right, down = right / length, down / length
-            own[ray] = _contour(labels, np.uint16(index + 1), x, y, right, down, 1.3 * length)
-            gap_x, gap_y = x + (own[ray] + GAP_PX) * right, y + (own[ray] + GAP_PX) * down
-            gap = grey_at(grey, gap_x, gap_y)
-            grains[ray], plain = abs(grey_at(grey, gap_x + down, gap_y - right) - gap), plain + gap / RAYS
-            depth = gap - darkest[index]
-            is_round = length > SMALLEST_RADIUS_PX and 0.65 * length < own[ray] < length
-            hope += depth > LEAST_DEPTH and (grains[ray] < ROUGH * depth or is_round)
+        plain, hope = _cast_rays(grey, labels, index, frames[index], darkest[index], ways, lengths, own, grains)
         depth = plain - darkest[index]
         if depth < LEAST_DEPTH or hope < FIRST_RAYS:
             continue
@@ -99,6 +84,39 @@ def _ellipses(grey: Array, labels: Array, frames: Array, darkest: Array) -> list
                     ellipse[1, 2] += y
                     found.append((share * area**0.125, ellipse))  # a large one is less likely to be chance
     return found
+
+
+@compiled
+def _cast_rays(
+    grey: Array,
+    labels: Array,
+    index: int,
+    frame: Array,
+    darkest: float,
+    ways: Array,
+    lengths: Array,
+    own: Array,
+    grains: Array,
+) -> tuple[float, int]:
+    """Fill the last four for each ray. Return the grey around the blob, and how many rays promise a ring."""
+    (a, b, x), (_, d, y) = frame
+    plain, hope = 0.0, 0
+    for done in range(RAYS):
+        ray = int(_SPREAD_OUT[done])
+        if done == FIRST_RAYS and hope < 0.3 * FIRST_RAYS:
+            break
+        # The blob is about as foreshortened as its ring, so these rays meet the ring at even steps.
+        right, down = a * _WAYS[ray, 0] + b * _WAYS[ray, 1], b * _WAYS[ray, 0] + d * _WAYS[ray, 1]
+        lengths[ray] = length = np.sqrt(right * right + down * down)
+        ways[ray] = right, down = right / length, down / length
+        own[ray] = _contour(labels, np.uint16(index + 1), x, y, right, down, 1.3 * length)
+        gap_x, gap_y = x + (own[ray] + GAP_PX) * right, y + (own[ray] + GAP_PX) * down
+        gap = grey_at(grey, gap_x, gap_y)
+        grains[ray], plain = abs(grey_at(grey, gap_x + down, gap_y - right) - gap), plain + gap / RAYS
+        depth = gap - darkest
+        is_round = length > SMALLEST_RADIUS_PX and 0.65 * length < own[ray] < length
+        hope += depth > LEAST_DEPTH and (grains[ray] < ROUGH * depth or is_round)
+    return plain, hope
 
 
 @compiled

@@ -31,6 +31,7 @@ from aerloom.simulation.airfield import (
     printed_pad,
     projected,
 )
+from aerloom.simulation.ranges import require_in_range
 
 FORMAT = 1
 CONDITIONS = ("occlusion", "scale", "fast-motion", "out-of-view", "clutter", "rotation", "lighting")
@@ -147,8 +148,7 @@ def simulate_descent(
     if conditions[0] not in CONDITIONS:
         raise InputError(f"There is no condition named {condition}; choose from {', '.join(CONDITIONS)}.")
     count = len(conditions) if count is None else count
-    if not (1 <= count <= 10_000 and 10 <= frames <= 100_000 and seed >= 0):
-        raise InputError("--count must be from 1 to 10,000, --frames from 10 to 100,000, and --seed 0 or more.")
+    require_in_range(count=(count, 1, 10_000), frames=(frames, 10, 100_000), seed=(seed, 0, 2**63))
     design, photos = pad_named(pad), background_photos(backgrounds, seed)
     folders = [Path(output) / f"{number:02d}-{conditions[number % len(conditions)]}" for number in range(count)]
     for folder in folders:

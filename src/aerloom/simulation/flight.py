@@ -1,14 +1,14 @@
 """Simulates a survey flight, and writes its photos with the exact truth."""
 
-import json
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats.tagging import Tags, write_photo
 from aerloom.geometry.camera import Camera
@@ -20,17 +20,17 @@ from aerloom.runtime.names import one_of
 from aerloom.runtime.outputs import require_folder, require_writable, written_together
 from aerloom.runtime.workers import Progress, local_workers
 from aerloom.simulation.control import control_list
-from aerloom.simulation.landscape import Landscape, generate_landscape
-from aerloom.simulation.payloads import PAYLOADS, QUANTITIES, Payload, quantity_of
+from aerloom.simulation.landscape import generate_landscape
+from aerloom.simulation.payloads import PAYLOADS, Payload
 from aerloom.simulation.photography import vehicles_in
+from aerloom.simulation.ranges import require_in_range
 from aerloom.simulation.route import PANORAMA, PATTERNS, plan_route
 from aerloom.simulation.terrain import Terrain
 from aerloom.simulation.traffic import plan_traffic
+from aerloom.simulation.truth import GROUND_ALTITUDE_M, earlier_photos, truth_of, truth_of_car
 
-TRUTH_FORMAT = 1
 FOCAL = 0.7
 USUAL_FOOTPRINT_M = 80
-GROUND_ALTITUDE_M = 150
 START = datetime(2026, 6, 1, 10, tzinfo=UTC)
 # Standard deviations: the aircraft's wander in footprints, the gimbal's in degrees, and its tags'.
 WANDER, WOBBLE_DEG, TAG_ERROR_DEG = 0.008, (2.0, 1.0, 1.0), (2.0, 0.3, 0.3)
@@ -114,12 +114,7 @@ def simulate_flight(
     )
     places, headings = plan_route(pattern, photos)
     span = np.ptp(places, axis=0)
-    footprint_m = USUAL_FOOTPRINT_M if extent is None else extent / max(span.max(), 0.1)
-    if not 30 <= footprint_m <= 600:
-        raise InputError(
-            f"{photos} photos over {extent:g} m need a flying height of {FOCAL * footprint_m:.0f} m; "
-            "it must be 21 to 420 m."
-        )
+    footprint_m = USUAL_FOOTPRINT_M if extent is None else _footprint_m(extent, span, photos)
     require_in_range(relief=(relief, 0, round(FOCAL * footprint_m)))
     folder = Path(output)
     lens = Lens.for_size(width, width * 3 // 4, FOCAL, k1=distortion, k2=0.9 * distortion**2)
@@ -133,7 +128,7 @@ def simulate_flight(
     masks = _mask_paths(vehicle_masks, folder, paths[:: len(payload.channels)])
     require_folder(folder)
     require_writable([truth_path, *paths, *masks, *lists], overwrite)
-    outdated = _earlier_photos(truth_path) - set(paths)
+    outdated = earlier_photos(truth_path) - set(paths)
 
     random = np.random.default_rng(seed)
     terrain = Terrain.generate(relief, 2.5 * footprint_m, random)
@@ -157,14 +152,7 @@ def simulate_flight(
     truth["files"] = [path.name for path in paths]
     times_s = INTERVAL_S * np.arange(photos)
     cars = plan_traffic(land, moving_cars, positions[:, :2], times_s, np.random.default_rng(seed))
-    truth["cars"] = [
-        {
-            "colour": car.colour.tolist(),
-            "places": [land.terrain.on_ground(car.at(time_s)).round(3).tolist() for time_s in times_s.tolist()],
-            "velocity": car.velocity.tolist(),
-        }
-        for car in cars
-    ]
+    truth["cars"] = [truth_of_car(car, land, times_s) for car in cars]
 
     with (
         written_together([truth_path, *paths, *masks, *lists]) as (truth_draft, *drafts),
@@ -194,10 +182,14 @@ def simulate_flight(
     return SimulatedFlight(folder, paths, truth_path, truth)
 
 
-def require_in_range(**options: tuple[float, float, float]) -> None:
-    for name, (value, low, high) in options.items():
-        if not low <= value <= high:
-            raise InputError(f"--{name.replace('_', '-')} must be from {low} to {high}, not {value:g}.")
+def _footprint_m(extent_m: float, span: Array, photos: int) -> float:
+    footprint_m = extent_m / max(span.max(), 0.1)
+    if not 30 <= footprint_m <= 600:
+        raise InputError(
+            f"{photos} photos over {extent_m:g} m need a flying height of {FOCAL * footprint_m:.0f} m; "
+            "it must be 21 to 420 m."
+        )
+    return footprint_m
 
 
 def _mask_paths(masks: str | os.PathLike[str] | None, folder: Path, photos: list[Path]) -> list[Path]:
@@ -207,37 +199,3 @@ def _mask_paths(masks: str | os.PathLike[str] | None, folder: Path, photos: list
         raise InputError(f"--vehicle-masks must lie outside {folder}, where they would be taken for photos.")
     require_folder(Path(masks))
     return [Path(masks, f"{path.stem}.png") for path in photos]
-
-
-def _earlier_photos(truth_path: Path) -> set[Path]:
-    """Return the photos of the flight that is being replaced, which would otherwise be mixed into this one."""
-    try:
-        names = set(json.loads(truth_path.read_bytes())["files"])
-    except OSError, ValueError, LookupError, TypeError:
-        return set()
-    return {path for path in truth_path.parent.glob("SIM_*") if path.name in names}
-
-
-def truth_of(
-    land: Landscape, frame: LocalFrame, gsd_m: float, cameras: dict[Path, Camera], bands: list[str]
-) -> Record:
-    places, colours = land.ground_samples()
-    return {
-        "format": TRUTH_FORMAT,
-        "job": "simulate flight",
-        "origin": asdict(frame) | {"altitude_m": GROUND_ALTITUDE_M},
-        "gsd_m": gsd_m,
-        "lens": asdict(next(iter(cameras.values())).lens),
-        "photos": [
-            {"name": path.name, "position": camera.position.tolist(), "attitude": camera.attitude.tolist()}
-            for path, camera in cameras.items()
-        ],
-        "terrain_waves": land.terrain.waves.tolist(),
-        "roofs": [roof.tolist() for roof in land.roofs],
-        "target_m": land.target_m,
-        "targets": [target.tolist() for target in land.targets],
-        "samples": {
-            "places": places.round(3).tolist(),
-            **{band: quantity_of(band, colours).round(4).tolist() for band in bands if band in QUANTITIES},
-        },
-    }

@@ -16,6 +16,7 @@ from aerloom.simulation.autopilot import Pipe, StandIn
 from aerloom.simulation.descent import FOV_DEG, background_photos
 from aerloom.simulation.landing_camera import TOUCHDOWN_M, Conditions, LandingCamera, Outcome, is_wrong
 from aerloom.simulation.multirotor import Gusts, Multirotor
+from aerloom.simulation.ranges import require_in_range
 
 FORMAT = 1
 PATIENCE_S, PATIENCE_S_PER_M = 20.0, 3.0
@@ -68,20 +69,17 @@ def simulate_landing(
         sitl: The link to an ArduCopter SITL to fly instead. A vehicle that is not simulated is refused.
         backgrounds: An aerial photo, or a folder of them, for the ground.
     """
-    limits = {
-        "runs": (runs, 1, 100_000),
-        "seed": (seed, 0, 2**63),
-        "height": (height, 0.5, 20),
-        "offset": (offset, 0, 10),
-        "gusts": (gusts, 0, 20),
-        "latency": (latency, 0, 1),
-        "occlusion": (occlusion, 0, 10),
-        "pad-speed": (pad_speed, 0, 1.5),
-        "mounted-yaw": (mounted_yaw, -360, 360),
-    }
-    for name, (value, low, high) in limits.items():
-        if not low <= value <= high:
-            raise InputError(f"--{name} must be from {low} to {high:g}, unlike {value}.")
+    require_in_range(
+        runs=(runs, 1, 100_000),
+        seed=(seed, 0, 2**63),
+        height=(height, 0.5, 20),
+        offset=(offset, 0, 10),
+        gusts=(gusts, 0, 20),
+        latency=(latency, 0, 1),
+        occlusion=(occlusion, 0, 10),
+        pad_speed=(pad_speed, 0, 1.5),
+        mounted_yaw=(mounted_yaw, -360, 360),
+    )
     if autopilot.lower() not in AUTOPILOTS or (sitl and (autopilot.lower() != "ardupilot" or pad_speed)):
         raise InputError("--autopilot is ardupilot or px4; --sitl flies ArduCopter onto a pad that lies still.")
     design, photos = pad_named(pad), background_photos(backgrounds, seed)

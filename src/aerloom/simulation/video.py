@@ -19,16 +19,15 @@ from aerloom.runtime.outputs import require_folder, require_writable, written_to
 from aerloom.runtime.workers import Progress, local_workers
 from aerloom.simulation.flight import (
     FOCAL,
-    GROUND_ALTITUDE_M,
     START,
     USUAL_FOOTPRINT_M,
     SimulatedFlight,
-    require_in_range,
-    truth_of,
 )
 from aerloom.simulation.landscape import generate_landscape
 from aerloom.simulation.photography import Sensor, photograph
+from aerloom.simulation.ranges import require_in_range
 from aerloom.simulation.terrain import Terrain
+from aerloom.simulation.truth import GROUND_ALTITUDE_M, truth_of
 
 ORIGIN = LocalFrame(7.5, 46.5)
 STRIP_GAP, TURN_S, HOVER_S = 0.45, 1.5, 1.0  # the first in footprints
