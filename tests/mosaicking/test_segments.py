@@ -40,15 +40,15 @@ def segmenter(tmp_path):
 
 @pytest.fixture
 def halves(flight, tmp_path):
-    """Return a function that saves two overlapping halves of a photo, each with a pink box or none."""
+    """Return a function that saves two overlapping halves of a photo, each with a pink box or a list of them."""
     scene = Image.open(flight.photos[8])
 
     def save(*boxes):
         paths = [tmp_path / "left.jpg", tmp_path / "right.jpg"]
         for path, left, box in zip(paths, (0, 200), boxes, strict=True):
             picture = scene.copy()
-            if box:
-                ImageDraw.Draw(picture).rectangle(box, PINK)
+            for corners in box if isinstance(box, list) else [box]:
+                ImageDraw.Draw(picture).rectangle(corners, PINK)
             picture.crop((left, 0, left + 440, 480)).save(path, quality=98)
         return paths
 
@@ -70,6 +70,13 @@ def test_what_is_removed_gives_way_to_the_ground_but_leaves_no_hole(halves, segm
         assert pink_in(make_map(moved, segment=segmenter(), blend=blend, **options)) == 0
     parked = halves(*[(300, 200, 339, 239)] * 2)
     assert pink_in(make_map(parked, segment=segmenter(), remove="1", **options)) == pytest.approx(box, rel=0.1)
+
+
+def test_a_parked_car_does_not_hold_on_to_one_that_passes_it(halves, segmenter, make_map):
+    parked, passing = (330, 200, 369, 239), (375, 200, 430, 239)
+    pair = halves([parked, (205, 200, 324, 239)], [parked, passing])
+    result = make_map(pair, warp="homography", seam="nearest", segment=segmenter())
+    assert pink_in(result) == pytest.approx(40 * 40, rel=0.25)
 
 
 def test_what_is_ignored_is_not_matched(halves, segmenter, make_map, monkeypatch):

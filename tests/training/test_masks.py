@@ -8,7 +8,7 @@ from scenes import ground
 
 from aerloom import InputError
 from aerloom.runtime.workers import one_worker
-from aerloom.training.masks import load_labelled
+from aerloom.training.masks import load_labelled, small_classes
 
 LABELS = np.zeros((400, 400), np.uint8)
 LABELS[40:120, 80:200], LABELS[250:, 300:] = 1, 2
@@ -45,6 +45,13 @@ def load(tmp_path):
         return load_labelled(tmp_path / "images", tmp_path / folder, classes, one_worker())
 
     return run
+
+
+def test_a_class_is_of_small_things_only_if_none_of_them_is_broad(load):
+    labels = np.zeros_like(LABELS)
+    labels[40:50, 80:110], labels[100:110, 80:110], labels[250:, 200:] = 1, 2, 2
+    samples, classes = load("a.png", Image.fromarray(labels))
+    assert small_classes(samples, len(classes)) == [1]
 
 
 @pytest.mark.parametrize("name", SAVED)

@@ -14,7 +14,7 @@ from aerloom.networks.running import Weights, load_model
 from aerloom.networks.translator import Translator
 from aerloom.runtime.workers import Workers
 from aerloom.training.generated import generated_pairs
-from aerloom.training.masks import load_labelled, shrunk_to_suit
+from aerloom.training.masks import load_labelled, shrunk_to_suit, small_classes
 from aerloom.training.pairs import load_pictures, load_sets, sensors_of
 from aerloom.training.samples import split_by_scene
 
@@ -125,7 +125,8 @@ def _segment(folders: list[Path], design: Design, workers: Workers) -> Material:
         raise InputError("A segmenter learns from two folders: aerloom train segment IMAGES MASKS.")
     samples, classes = load_labelled(folders[0], folders[1], design.classes, workers)
     samples, side_px = shrunk_to_suit(samples, len(classes))
-    return Material(partial(SegmentLesson, classes, side_px), *split_by_scene([samples]), {"classes": classes})
+    lesson = partial(SegmentLesson, classes, side_px, small_classes(samples, len(classes)))
+    return Material(lesson, *split_by_scene([samples]), {"classes": classes})
 
 
 def _flights(

@@ -24,6 +24,7 @@ MOST_INDEX = 40  # masks with no higher value hold the classes' numbers
 SAME_COLOUR = 30  # a JPEG is off by less, inside an area
 FEWEST_PIXELS = 20
 SUITED_DEPTH_PX, SHORTEST_SIDE_PX = 8, 256  # the first is how far a class's pixels lie from its edge, on average
+SMALL_DEPTH_PX = 24  # no pixel of a small thing lies so far from its edge
 
 Classes = dict[str, str]  # the value of each in the masks
 
@@ -61,10 +62,7 @@ def load_labelled(
 
 def shrunk_to_suit(samples: list[Labelled], classes: int) -> tuple[list[Labelled], int]:
     """Return them with the long side at which the network sees all of a thing, and still the thinnest class."""
-    typical = []
-    for label in range(classes):
-        inside = [depths(sample.labels == label)[sample.labels == label] for sample in samples]
-        typical.append(np.concatenate(inside).clip(max=SIDE_PX).mean())
+    typical = [_depths_in(samples, label).mean() for label in range(classes)]
     side_px = round(np.clip(SIDE_PX * SUITED_DEPTH_PX / min(typical), SHORTEST_SIDE_PX, SIDE_PX))
 
     def shrunk(sample: Labelled) -> Labelled:
@@ -76,6 +74,16 @@ def shrunk_to_suit(samples: list[Labelled], classes: int) -> tuple[list[Labelled
         )
 
     return list(map(shrunk, samples)), side_px
+
+
+def small_classes(samples: list[Labelled], classes: int) -> list[int]:
+    """Return those of things such as cars. Water can be of any size, and its colour may be all that tells."""
+    return [label for label in range(1, classes) if (_depths_in(samples, label) < SMALL_DEPTH_PX).all()]
+
+
+def _depths_in(samples: list[Labelled], label: int) -> Array:
+    inside = [depths(sample.labels == label)[sample.labels == label] for sample in samples]
+    return np.concatenate(inside).clip(max=SIDE_PX)
 
 
 def _paired(images: Path, masks: Path) -> dict[str, list[Path]]:

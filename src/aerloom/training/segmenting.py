@@ -11,12 +11,13 @@ from aerloom.networks.segmenter import CLASSES_KEY, MULTIPLE_PX, SIDE_KEY
 from aerloom.training.crops import degraded
 from aerloom.training.layers import Exportable, UNet
 from aerloom.training.loop import Lesson
-from aerloom.training.masks import Classes, Labelled
+from aerloom.training.masks import SMALL_DEPTH_PX, Classes, Labelled
 from aerloom.training.samples import any_of
 
 WIDTHS = (16, 32, 48, 64, 80)
 VIEWS, SIDE_PX, UNLABELLED = 8, 160, 255
 ZOOM, OTHER_HUE_SHARE = 0.2, 0.25
+REPAINTED_SHARE, DECOY_SHARE = 0.5, 0.5
 AIMED_SHARE = 0.5  # of the views, which lie around a pixel of a class; cars fill a thousandth of a photo
 
 
@@ -43,9 +44,10 @@ class SegmentLesson(Lesson):
     network: SegmentNetwork
     rate = 5e-3
 
-    def __init__(self, classes: Classes, side_px: int) -> None:
+    def __init__(self, classes: Classes, side_px: int, small: list[int]) -> None:
         super().__init__()
         self.network, self.classes = SegmentNetwork(list(classes), side_px), classes
+        self.small = small
 
     def batch(self, sets: list[list[Labelled]], random: np.random.Generator) -> list[Array]:
         rows = [self._view(any_of(sets, random), random) for _ in range(VIEWS)]
@@ -62,7 +64,22 @@ class SegmentLesson(Lesson):
         size = SIDE_PX, SIDE_PX
         colour = cv2.warpAffine(sample.colour, matrix, size, borderMode=cv2.BORDER_REFLECT) / np.float32(255)
         labels = cv2.warpAffine(sample.labels, matrix, size, flags=cv2.INTER_NEAREST, borderValue=[UNLABELLED])
-        return np.moveaxis(_recoloured(colour, random) if self.training else colour, 2, 0), labels.astype(np.int64)
+        if self.training:
+            colour = _recoloured(self._misleading(colour, labels, sample, random), random)
+        return np.moveaxis(colour, 2, 0), labels.astype(np.int64)
+
+    def _misleading(self, colour: Array, labels: Array, sample: Labelled, random: np.random.Generator) -> Array:
+        """Small things are known by their shape, or a red roof in another town would be taken for a car."""
+        if random.random() < REPAINTED_SHARE:
+            paint = _mixing(random.normal(0, random.choice([0.3, 1.5])), *np.exp(random.normal(0, [0.35, 0.5])))
+            colour = np.where(
+                np.isin(labels, self.small)[..., None], cv2.transform(colour, paint).clip(0, 1), colour
+            )
+        tones = sample.colour[::4, ::4][np.isin(sample.labels[::4, ::4], self.small)]
+        if len(tones) and random.random() < DECOY_SHARE:
+            decoy = _decoy(colour, random.choice(tones) / np.float32(255), random)
+            colour = np.where((_wide_rectangle(random) & (labels == 0))[..., None], decoy, colour)
+        return colour
 
     def forward(self, images: Tensor, labels: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         scores, known = self.network(images)[0], (labels != UNLABELLED)[:, None]
@@ -86,15 +103,30 @@ def _aim(sample: Labelled, label: int, random: np.random.Generator) -> Array:
         places = random.integers(sample.labels.shape[::-1], size=(2 ** random.integers(1, 7), 2))
         colours = sample.colour[places[:, 1], places[:, 0]]
         places = places[[np.abs(colours - colours.mean(axis=0)).sum(axis=1).argmax()]]
-    return random.choice(places) + random.uniform(-0.4, 0.4, 2) * SIDE_PX
+    return random.choice(places) + random.uniform([-0.4, -0.2], [0.4, 0.2], (2, 2)).sum(axis=1) * SIDE_PX
 
 
 def _recoloured(colour: Array, random: np.random.Generator) -> Array:
     """With a few dozen photos, a network would take all that is red for a car."""
-    hues = cv2.Rodrigues(np.ones(3) * random.normal(0, 0.15 if random.random() > OTHER_HUE_SHARE else 1.5))[0]
-    mix = np.exp(random.normal(0, 0.2)) * (1 / 3 + random.uniform(0.4, 1.3) * (hues - 1 / 3))
+    hue = random.normal(0, 0.15 if random.random() > OTHER_HUE_SHARE else 1.5)
+    mix = _mixing(hue, np.exp(random.normal(0, 0.2)), random.uniform(0.4, 1.3))
     colour = cv2.pow(cv2.transform(colour, mix).clip(0, 1), np.exp(random.normal(0, 0.2)))
     return degraded(colour, random, 0.9, 0.02)
+
+
+def _mixing(hue: float, brightness: float, saturation: float) -> Array:
+    return brightness * (1 / 3 + saturation * (cv2.Rodrigues(np.full(3, hue))[0] - 1 / 3))
+
+
+def _decoy(colour: Array, tone: Array, random: np.random.Generator) -> Array:
+    """Return an even tone, with some of the picture's grain."""
+    return (tone * cv2.pow(colour / (cv2.blur(colour, (9, 9)) + 0.01), random.random())).clip(0, 1)
+
+
+def _wide_rectangle(random: np.random.Generator) -> Array:
+    centre, sides = random.uniform([[0], [2 * SMALL_DEPTH_PX]], SIDE_PX, (2, 2)).tolist()
+    corners = cv2.boxPoints((centre, sides, random.uniform(0, 90))).astype(np.int32)
+    return cv2.fillConvexPoly(np.zeros((SIDE_PX, SIDE_PX), np.uint8), corners, [1]) > 0
 
 
 def _overlap(found: Tensor, truth: Tensor) -> Tensor:
