@@ -13,7 +13,7 @@ from aerloom.formats.tile_codecs import TileCodec
 from aerloom.geometry.earth import LocalFrame
 from aerloom.geometry.grid import grid_around
 from aerloom.geometry.windows import Window
-from aerloom.rendering import renderer
+from aerloom.rendering import renderer, resampling
 from aerloom.rendering.layers import Nodes, Source
 from aerloom.runtime.workers import local_workers
 
@@ -135,3 +135,15 @@ def test_a_large_layer_in_parts_and_bigtiff_change_no_pixel(rendered, monkeypatc
     monkeypatch.setattr(cog, "CLASSIC_TIFF_BYTES", 1000)
     assert all(np.array_equal(*both) for both in zip(rendered(Disc(noise())), plain, strict=True))
     assert (tmp_path / "out.tif").read_bytes()[:4] == b"II+\0"
+
+
+def test_bytes_are_interpolated_alike_on_any_processor(monkeypatch):
+    random, results = np.random.default_rng(0), []
+    image, (x, y) = (
+        random.integers(0, 256, (40, 50, 3), np.uint8),
+        random.uniform(-3, 53, (2, 64, 64)).astype(np.float32),
+    )
+    for has_it in (False, True):
+        monkeypatch.setattr(resampling, "HAS_AVX512", has_it)
+        results.append(resampling._bicubic(image, x, y).astype(int))
+    assert np.abs(results[0] - results[1]).max() <= 1

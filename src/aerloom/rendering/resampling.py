@@ -15,6 +15,7 @@ from aerloom.rendering.layers import Layer, Nodes, Source
 
 SHRINK_ALLOWANCE = 1.05
 ALIASING_ZOOM = 1.3  # source pixels per output pixel, above which the source is blurred first
+HAS_AVX512 = cv2.checkHardwareSupport(256)  # CV_CPU_AVX512_SKX, which has no name in Python
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,13 @@ class Resampler:
 
 
 def _bicubic(image: Array, x: Array, y: Array) -> Array:
-    """OpenCV interpolates floats nearly twice as fast as bytes, which is worth converting the part that is needed."""
+    """With AVX-512, OpenCV interpolates floats nearly twice as fast as bytes, and without it slower."""
+    if not HAS_AVX512 or image.dtype != np.uint8 or image.shape[2] > 4:
+        return sample(image, x, y, cv2.INTER_CUBIC)
     whole = Window(0, 0, image.shape[1], image.shape[0])
     ends = np.fmin(np.fmax([cv2.minMaxLoc(axis)[:2] for axis in (x, y)], -1e9), 1e9).T  # NaN too
     part = Window.around(ends).grown(2) & whole
-    if image.dtype != np.uint8 or image.shape[2] > 4 or not part or prod(part.shape) > 4 * x.size:
+    if not part or prod(part.shape) > 4 * x.size:
         return sample(image, x, y, cv2.INTER_CUBIC)
     values = sample(image[part.within(whole)].astype(np.float32), x - part.left, y - part.top, cv2.INTER_CUBIC)
     return cv2.convertScaleAbs(cv2.threshold(values, 0, 0, cv2.THRESH_TOZERO, values)[1]).reshape(values.shape)
