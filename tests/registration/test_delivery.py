@@ -143,7 +143,14 @@ def test_what_is_no_saved_result_is_refused(tmp_path, text, words):
         aerloom.Registration.load(tmp_path / "a.json")
 
 
-@pytest.mark.parametrize(("part", "key", "value"), [("quality", "error_px", []), ("warp", "matrix", [0] * 9)])
+@pytest.mark.parametrize(
+    ("part", "key", "value"),
+    [
+        ("quality", "error_px", []),
+        ("warp", "matrix", [0] * 9),
+        ("warp", "field", {"step": 4, "origin": [0, 0], "shape": [0, 0, 2], "shifts": ""}),
+    ],
+)
 def test_a_spoiled_record_is_refused_as_it_is_loaded(written, tmp_path, part, key, value):
     written()
     record = json.loads((tmp_path / "out.report.json").read_text())

@@ -81,7 +81,10 @@ class Warp:
     def from_record(cls, record: dict[str, Any]) -> Warp:
         location, field = record["location"], record["field"]
         if field:
-            shifts = np.frombuffer(base64.b64decode(field["shifts"]), "<f4").reshape(field["shape"])
+            rows, columns, _ = field["shape"]
+            shifts = np.frombuffer(base64.b64decode(field["shifts"]), "<f4").reshape(
+                max(rows, 1), max(columns, 1), 2
+            )
             field = Field(shifts, float(field["step"]), tuple(field["origin"]))
         matrix = np.array(record["matrix"], float).reshape(3, 3)
         return cls(matrix, location and Location(*map(SmoothMap.from_record, location)), field)
