@@ -7,10 +7,10 @@ import numpy as np
 
 from aerloom import Lander
 from aerloom.formats.mavlink import Link, dialect
+from aerloom.geometry.lens import focal_of
 from aerloom.geometry.rotations import body_to_ned
 from aerloom.landing import artwork
 from aerloom.landing.mount import Mount
-from aerloom.landing.optics import focal_of
 from aerloom.landing.pads import pad_named
 from aerloom.simulation.airfield import Airfield, Viewpoint, ground_of, printed, printed_pad, projected
 from aerloom.simulation.autopilot import Pipe

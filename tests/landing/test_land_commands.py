@@ -19,8 +19,9 @@ import aerloom
 from aerloom.formats.mavlink import Link, dialect
 from aerloom.formats.newest_frame import _caught_up
 from aerloom.formats.video import Video, VideoFile, VideoFrame
+from aerloom.geometry.lens import focal_of
 from aerloom.landing import guidance
-from aerloom.landing.optics import Optics, focal_of
+from aerloom.landing.optics import Optics
 
 PLACE = [0.4, -0.2, -2.5]
 LAND = ["land", "--pad", "h", "--pad-size", "0.6", "--fov", str(FOV)]
@@ -262,3 +263,7 @@ def test_links_of_every_kind(kind):
             assert (os.read(near, 5) if kind == "serial" else ours.recv(100)) == b"hello"
         os.close(near)
         os.close(far)
+
+
+def test_the_angle_of_view_spans_the_long_side_of_a_camera_that_is_turned():
+    assert Optics.of(None, 90).lens_for(480, 640).to_rays(np.array([[0, 0.5]]))[0, 1] == pytest.approx(1)

@@ -151,3 +151,8 @@ def test_measurements_are_never_stored_with_loss(spectral, refusal, tmp_path):
     assert "needs the bands" in refusal(InputError, spectral.folder, index="vari")
     with pytest.raises(InputError, match="would lose"):
         aerloom.mosaic(spectral.folder, tmp_path / "map.png")
+
+
+def test_a_converted_cameras_channels_can_be_named(flight, make_map):
+    with rasterio.open(make_map(flight.photos[:4], band_names="red,green,nir").path) as raster:
+        assert [name.lower() for name in raster.descriptions] == ["red", "green", "nir"]

@@ -36,7 +36,7 @@ def _resolution(context: click.Context, option: click.Parameter, text: str | Non
     "--connect", metavar="URL", help="Such as /dev/serial0,921600 or udpin:127.0.0.1:14550. [default: a dry run]"
 )
 @click.option("--calibration", metavar="JSON", help="From `aerloom calibrate`.")
-@click.option("--fov", type=float, metavar="DEG", help="Across the picture's width, instead of a calibration.")
+@click.option("--fov", type=float, metavar="DEG", help="Across the picture's long side, instead of a calibration.")
 @click.option(
     "--resolution", callback=_resolution, metavar="WxH", help="To ask the camera for. [default: the calibration's]"
 )

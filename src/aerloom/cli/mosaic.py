@@ -56,7 +56,9 @@ sensor_option = click.option("--sensor", metavar="NAME", help="visible, multispe
 @click.option("--keep-work", is_flag=True, help="Leave it, for a run with more photos or other options.")
 @scheduler_option
 @sensor_option
-@click.option("--bands", multiple=True, metavar="NAME,...", help="The bands' names, where the photos lack them.")
+@click.option(
+    "--band-names", multiple=True, metavar="NAME,...", help="The bands' names, where the photos lack them."
+)
 @click.option("--index", multiple=True, metavar="NAME,...", help="Write ndvi, ndre, gndvi, savi, vari or others.")
 @click.option("--panel", type=Path, metavar="PHOTO", help="A file of the capture of a reflectance panel.")
 @click.option("--panel-reflectance", metavar="R,...", help="The panel's, from 0 to 1: for all bands or for each.")

@@ -1,6 +1,5 @@
 """Writes a picture as a JPEG or, with 16 bits, a TIFF, with tags as a DJI drone writes them."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,8 +13,10 @@ from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats.photo import KEY_FRAME
 from aerloom.formats.vendors import number
+from aerloom.geometry.lens import focal_of
 
 SENSOR_WIDTH_MM = 13.2
+WIDEST_FOV_DEG = 125  # that a map can be made with
 TELEMETRY = ("longitude", "latitude", "altitude", "height", "yaw", "pitch", "roll", "fov")
 _SHORT_NAMES = {"lon": "longitude", "lat": "latitude", "alt": "altitude", "heading": "yaw"}
 XMP = (
@@ -49,12 +50,9 @@ class Tags:
         longitude, latitude, altitude, height, yaw, pitch, roll, fov = map(values.get, TELEMETRY)
         if abs(latitude or 0) > 90 or abs(longitude or 0) > 360:
             raise InputError(f"{latitude}, {longitude} is no latitude and longitude in degrees.")
-        if fov is not None and not 10 <= fov <= 125:
-            raise InputError(f"--fov must be from 10 to 125 degrees, not {fov:g}.")
+        focal = None if fov is None else focal_of(fov, WIDEST_FOV_DEG)
         angles = None if yaw is None else (yaw, -90 if pitch is None else pitch, roll or 0)
-        return cls(
-            None, longitude, latitude, altitude, fov and 0.5 / math.tan(math.radians(fov / 2)), angles, height
-        )
+        return cls(None, longitude, latitude, altitude, focal, angles, height)
 
     @property
     def has_fix(self) -> bool:

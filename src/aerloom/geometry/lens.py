@@ -4,12 +4,14 @@ Frame coordinates start at the photo's centre, run right and down, and count in 
 Rays are (x / z, y / z) in the camera's axes: x right, y down, z forward.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from aerloom.arrays import Array
+from aerloom.errors import InputError
 
 TERMS = ("focal", "aspect", "cx", "cy", "k1", "k2", "k3", "p1", "p2")
 
@@ -142,6 +144,13 @@ def projection_slopes(terms: Array, x: Array, y: Array) -> tuple[Array, Array]:
 def tangential_pull(p1: float, p2: float, x: Array, y: Array, squared: Array) -> tuple[Array, Array]:
     shared = 2 * (p1 * y + p2 * x)
     return x * shared + p2 * squared, y * shared + p1 * squared
+
+
+def focal_of(fov_deg: float, widest_deg: float = 150) -> float:
+    """Return the focal length, in lengths of the side that the angle spans."""
+    if not 10 <= fov_deg <= widest_deg:
+        raise InputError(f"--fov is in degrees, from 10 to {widest_deg}, unlike {fov_deg:g}.")
+    return 0.5 / math.tan(math.radians(fov_deg / 2))
 
 
 def pixels_to_frame(points: Array, width: int, height: int) -> Array:

@@ -93,7 +93,8 @@ def calibrate(
         )
         raise AlignmentError(f"These views do not fix the lens; film the pad {advice}.")
     side = max(view.width, view.height)
-    ends = lens.to_rays(np.array([[-lens.half_width, 0], [lens.half_width, 0]]))[:, 0]
+    along = np.eye(2)[int(view.height > view.width)]
+    ends = lens.to_rays(np.outer([-0.5, 0.5], along)) @ along
     record = calibration_record(lens, view.width, view.height) | {
         "fov_deg": round(float(np.degrees(np.ptp(np.arctan(ends)))), 1),
         "focal_error": round(focal_error, 5),

@@ -35,7 +35,7 @@ class Lander:
     Args:
         pad: h, aruco:ID, apriltag:ID, or a picture's path.
         pad_size: In metres: the ring's outer diameter, the marker's side, or the picture's longer side.
-        calibration: The file of `calibrate`; or else `fov`, the degrees across the picture's width.
+        calibration: The file of `calibrate`; or else `fov`, the degrees across the picture's long side.
         mount_yaw: Where the top of the picture points, in degrees clockwise from the nose.
         mount_tilt: Degrees forward from straight down.
         mount_offset: The camera's metres forward, right and down from the aircraft's middle.

@@ -8,17 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from aerloom.errors import InputError
-from aerloom.geometry.lens import Lens
+from aerloom.geometry.lens import Lens, focal_of
 from aerloom.reporting.records import Record, read_record
 
 FORMAT = 1
-FOVS_DEG = 10, 150
 DISTORTION = ("k1", "k2", "p1", "p2", "k3")  # in OpenCV's order
 
 
 @dataclass(frozen=True)
 class Optics:
-    focal: float  # in widths of the frame
+    focal: float  # in lengths of the frame's long side
     calibrated: Lens | None = None
     size: tuple[int, int] | None = None
 
@@ -27,7 +26,7 @@ class Optics:
         if (calibration is None) == (fov is None):
             raise InputError(
                 "Describe the camera in one way: --calibration, from `aerloom calibrate`, or --fov, the degrees "
-                "across its picture's width."
+                "across its picture's long side."
             )
         return cls(focal_of(fov or 0)) if calibration is None else _read(Path(calibration))
 
@@ -37,13 +36,7 @@ class Optics:
                 f"The calibration is for {self.size[0]} x {self.size[1]} and the camera gives {width} x {height}. A "
                 "camera's other modes often crop its sensor, so calibrate in this one."
             )
-        return self.calibrated or Lens.for_size(width, height, self.focal * width / max(width, height))
-
-
-def focal_of(fov_deg: float) -> float:
-    if not FOVS_DEG[0] <= fov_deg <= FOVS_DEG[1]:
-        raise InputError(f"--fov is in degrees, from {FOVS_DEG[0]} to {FOVS_DEG[1]}, unlike {fov_deg:g}.")
-    return 0.5 / math.tan(math.radians(fov_deg / 2))
+        return self.calibrated or Lens.for_size(width, height, self.focal)
 
 
 def calibration_record(lens: Lens, width: int, height: int) -> Record:

@@ -56,7 +56,7 @@ def choose_indices(names: Sequence[str], batches: list[Batch]) -> list[Index]:
             have = ", ".join(name for batch in batches for name in _names(batch)[:12]) or "no names"
             raise InputError(
                 f"--index {name} needs the bands {', '.join(wanted)}, and the photos' have {have}; "
-                "name them with --bands."
+                "name them with --band-names."
             )
         if name in NEED_REFLECTANCE and not (
             offers[-1].batch.is_calibrated and offers[-1].batch.unit in (REFLECTANCE, "")

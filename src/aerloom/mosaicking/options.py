@@ -33,7 +33,7 @@ class Options:
     surface: str | None = None
     dsm: PathLike | None = None
     sensor: str | None = None
-    bands: Words = ()
+    band_names: Words = ()
     index: Words = ()
     panel: PathLike | None = None
     panel_reflectance: Reflectances | None = None

@@ -45,7 +45,7 @@ def mosaic(
     surface: str | None = None,
     dsm: PathLike | None = None,
     sensor: str | None = None,
-    bands: Words = (),
+    band_names: Words = (),
     index: Words = (),
     panel: PathLike | None = None,
     panel_reflectance: Reflectances | None = None,
@@ -88,7 +88,7 @@ def mosaic(
         surface: sparse, or dense for roofs in their true place. By default sparse, unless `dsm` is given.
         dsm: A GeoTIFF to write the surface's heights to.
         sensor: visible, multispectral or thermal, where the photos do not tell.
-        bands: The names of the photos' bands, where they do not tell.
+        band_names: The names of the photos' bands, where they do not tell.
         index: Such as ndvi; each is written beside the map.
         panel: A file of the capture that shows a reflectance panel.
         panel_reflectance: The panel's: one share for all bands, or one for each, in order or by name.

@@ -94,10 +94,10 @@ def settle(inputs: list[Path], output: Path, options: Options, footage: Footage)
         *(file.path for file in (panel.files if panel else ())),
     ]
     intake = take_in(inputs, masks, others, footage.names)
-    batches, intake = _batches(intake, _one_of("sensor", options.sensor, SENSORS), words_of(options.bands))
+    batches, intake = _batches(intake, _one_of("sensor", options.sensor, SENSORS), words_of(options.band_names))
     if panel and all(batch.sensor != MULTISPECTRAL for batch in batches):
         raise InputError(
-            "--panel calibrates multispectral photos, and these are none; name their bands with --bands."
+            "--panel calibrates multispectral photos, and these are none; name their bands with --band-names."
         )
     batches = [calibrated(batch, panel) if batch.sensor == MULTISPECTRAL else batch for batch in batches]
     batches, references = read_references(
@@ -142,7 +142,7 @@ def _batches(intake: Intake, sensor: str | None, names: list[str]) -> tuple[list
     # Without a multispectral camera, the names are those of a converted colour camera's channels.
     named = next((batch for batch in batches if batch.sensor == MULTISPECTRAL), batches[0])
     if len(names) != named.bands:
-        raise InputError(f"--bands gives {len(names)} names, and the photos have {named.bands} bands.")
+        raise InputError(f"--band-names gives {len(names)} names, and the photos have {named.bands} bands.")
     renamed = replace(named, sensor=sensor or MULTISPECTRAL, band_names=tuple(names))
     return [renamed if batch is named else batch for batch in batches], intake
 

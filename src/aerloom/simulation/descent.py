@@ -13,10 +13,10 @@ import numpy as np
 from aerloom.arrays import Array
 from aerloom.errors import InputError
 from aerloom.formats.video import VideoFile, picture_files
+from aerloom.geometry.lens import focal_of
 from aerloom.geometry.rotations import body_to_ned
 from aerloom.landing import artwork
 from aerloom.landing.mount import Mount
-from aerloom.landing.optics import focal_of
 from aerloom.landing.pads import SQUARE, Pad, PadName, pad_named
 from aerloom.reporting.records import Record, write_record
 from aerloom.runtime.outputs import require_folder, require_writable, written_together

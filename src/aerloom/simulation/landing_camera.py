@@ -10,9 +10,9 @@ import numpy as np
 
 from aerloom.arrays import Array
 from aerloom.formats.newest_frame import Arrival
+from aerloom.geometry.lens import focal_of
 from aerloom.geometry.rotations import body_to_ned, from_rotation_vectors
 from aerloom.landing.mount import Mount
-from aerloom.landing.optics import focal_of
 from aerloom.landing.pads import Pad
 from aerloom.simulation.airfield import Airfield, Viewpoint, cloth, ground_of, printed_pad
 from aerloom.simulation.descent import EXPOSURE_S, FOV_DEG, FPS, HEIGHT, WIDTH
