@@ -12,9 +12,13 @@ from mosaic_methods import FIGURES
 from PIL import Image
 
 import aerloom
-from aerloom.geometry.sampling import resized
+from aerloom.geometry.camera import Camera
+from aerloom.geometry.lens import Lens
+from aerloom.geometry.sampling import nearest, resized
 from aerloom.networks.segmenter import Segmenter
 from aerloom.simulation.accuracy import car_sightings
+from aerloom.simulation.control import frames_of
+from aerloom.simulation.landscape import CAR_M
 
 MASKS = 40
 ROAD = {"photos": MASKS, "width": 800, "moving_cars": 20, "gps_noise": 0, "altitude_noise": 0, "overwrite": True}
@@ -38,6 +42,21 @@ def overlap_counts(segmenter, photos, masks):
     return counts
 
 
+def has_clear_view(flight, masks, car, photo):
+    """Say whether some photo shows all the ground that a car covers in this one, with no vehicle on it."""
+    lens, truth = Lens(**flight.truth["lens"]), flight.truth["cars"][car]
+    cameras = [Camera(lens, np.array(at["attitude"]), np.array(at["position"])) for at in flight.truth["photos"]]
+    outline = np.dstack(np.meshgrid(*np.linspace(-0.5, 0.5, 9) * np.c_[CAR_M[:2]])).reshape(-1, 2) @ [1, 1j]
+    outline *= np.exp(1j * np.angle(complex(*truth["velocity"])))
+    ground = truth["places"][photo] + np.column_stack([outline.real, outline.imag, np.zeros(len(outline))])
+    for path, points in zip(flight.photos, frames_of(ground, cameras), strict=True):
+        if np.isfinite(points).all():
+            mask = np.array(Image.open(masks / f"{path.stem}.png"))
+            if not nearest(mask, *(points * mask.shape[1] + np.array(mask.shape[::-1]) / 2).T).any():
+                return True
+    return False
+
+
 def cars(options, work):
     """The simulator draws the masks. Each flight is over another landscape, and five give eight masks each."""
     model = work / "cars.onnx"
@@ -50,7 +69,7 @@ def cars(options, work):
             **ROAD | {"photos": MASKS // 5, "moving_cars": 6},
         )
     segmenter, counts, shown = trained(work / "learned", work / "learned_masks", model), np.zeros(2), {}
-    for seed in range(2000, 2000 + options.flights):
+    for seed in range(4000, 4000 + options.flights):
         flight = aerloom.simulate_flight(work / "road", vehicle_masks=work / "masks", seed=seed, **ROAD)
         counts += overlap_counts(segmenter, flight.photos, work / "masks")
         for seam in ("graph-cut", "nearest"):
@@ -59,14 +78,15 @@ def cars(options, work):
                     flight.folder, work / "map.tif", seam=seam, segment=segment, geojson=True, overwrite=True
                 )
                 shares = np.array(car_sightings(work / "map.seams.geojson", flight.truth))
+                needless = sum(has_clear_view(flight, work / "masks", *at) for at in np.argwhere(shares > 0))
                 shown.setdefault((seam, bool(segment)), []).append(
-                    [(shares > 0).sum(), ((shares > 0) & (shares < 1)).sum()]
+                    [(shares > 0).sum(), ((shares > 0) & (shares < 1)).sum(), needless]
                 )
     rows = aerloom.compare(flight.folder, work / "table.html", segment=model, overwrite=True).record["rows"]
     print_table([{heading: f"{row[key]:.{digits}f}" for heading, (key, digits) in FIGURES.items()} for row in rows])
     print(f"IoU of the cars in {options.flights * MASKS} other photos: {counts[0] / counts[1]:.3f}")
     print_table([
-        {"--seam": seam, "--segment": is_used, "sightings, cut ones": np.sum(each, 0)}
+        {"--seam": seam, "--segment": is_used, "sightings, cut ones, with a clear view": np.sum(each, 0)}
         for (seam, is_used), each in shown.items()
     ])  # fmt: skip
 
