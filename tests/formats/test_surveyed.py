@@ -9,6 +9,7 @@ from helpers import SHARED
 from pyproj import CRS
 
 from aerloom import InputError
+from aerloom.formats import surveyed
 from aerloom.formats.control_points import read_control_points
 from aerloom.formats.positions import read_positions
 
@@ -155,3 +156,9 @@ def test_real_files():
         ("0003", 126.662),
         ("0004", 126.684),
     ]
+
+
+@pytest.mark.parametrize("line", ["DJI_[1].JPG", "+ notes"])
+def test_other_words_are_not_looked_up_as_a_coordinate_system(line, monkeypatch):
+    monkeypatch.setattr(surveyed, "CRS", None)
+    assert surveyed.read_crs(line) is None

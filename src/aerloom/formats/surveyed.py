@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 from pyproj import CRS, Transformer
+from pyproj.crs import is_wkt
 from pyproj.exceptions import CRSError, ProjError
 
 from aerloom.arrays import Array
@@ -30,9 +31,9 @@ def read_crs(line: str) -> CRS | None:
         text = "EPSG:4326"
     elif code := re.fullmatch(r"(EPSG|ESRI) ?: ?(\d+(\+\d+)?)", words):
         text = f"{code[1]}:{code[2]}"
-    elif text.startswith("+"):
+    elif re.match(r"\+.*(proj|init)=", text):
         text = re.sub(r'[\s,;|"]+\+', " +", text)
-    elif not re.match(r"[A-Z_]+\[", text):  # PROJ would take any other words for the nearest name that it knows
+    elif not is_wkt(text):  # PROJ would search for a second, and take the nearest name that it knows
         return None
     with suppress(CRSError):
         crs = CRS.from_user_input(text)
