@@ -25,7 +25,7 @@ def recall(path: Path, finder: Finder) -> None:
     try:
         learned = np.array(record["learned"], float).reshape(finder.classifier.trained.shape)
         finder.classifier.adopt(np.asarray_chkfinite(learned))
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{path} is damaged; delete it to learn afresh.") from error
 
 
