@@ -74,9 +74,10 @@ def test_what_was_learned_is_kept_for_the_next_flight(tmp_path):
     assert classifier(DryRun(memory=path)).learned == pytest.approx(classifier(first).learned, abs=1e-6)
     with pytest.raises(InputError, match="learned on the pad h"):
         DryRun("aruco:1", memory=path)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"learned": [1, 2]}))
-    with pytest.raises(InputError, match="damaged"):
-        DryRun(memory=path)
+    for learned in ([1, 2], [10**400]):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"learned": learned}))
+        with pytest.raises(InputError, match="damaged"):
+            DryRun(memory=path)
 
 
 def test_a_moving_pad_is_found_again_farther_on():
