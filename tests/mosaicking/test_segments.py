@@ -47,7 +47,7 @@ def halves(flight, tmp_path):
         paths = [tmp_path / "left.jpg", tmp_path / "right.jpg"]
         for path, left, box in zip(paths, (0, 200), boxes, strict=True):
             picture = scene.copy()
-            for corners in box if isinstance(box, list) else [box]:
+            for corners in filter(None, box if isinstance(box, list) else [box]):
                 ImageDraw.Draw(picture).rectangle(corners, PINK)
             picture.crop((left, 0, left + 440, 480)).save(path, quality=98)
         return paths
