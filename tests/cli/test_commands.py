@@ -7,6 +7,7 @@ import pytest
 from helpers import COMMAND, copy_photos
 
 
+@pytest.mark.slow
 def test_a_log_gets_plain_lines_and_standard_output_only_the_record(run, flight, tmp_path):
     done = run("mosaic", flight.folder, "-o", "map.tif", "--gsd", "0.2", "--compress", "DEFLATE", "--json")
     assert done.returncode == 0

@@ -13,6 +13,7 @@ def rasters(tmp_path):
     save(tmp_path / "stranger.tif", ground(2), **UTM)
 
 
+@pytest.mark.slow
 def test_register_apply_and_evaluate(run, tmp_path):
     done = run("register", "reference.tif", "moving.tif", "-o", "aligned.tif", "--json")
     assert json.loads(done.stdout)["correction_px"] == pytest.approx([-8, 5], abs=0.1)

@@ -131,6 +131,7 @@ def test_an_mrk_south_and_west_of_zero(saved):
     assert fix.horizontal_sigma_m > 0.1  # the solution was not fixed
 
 
+@pytest.mark.slow
 def test_faulty_positions_are_named(saved):
     with pytest.raises(InputError, match=r"Line 3 .* swapped"):
         fixes(saved(GEO.replace("7.5003 46.5004", "46.5004 7.5003")))

@@ -96,6 +96,7 @@ def serve_autopilot(listener, count):
     return targets
 
 
+@pytest.mark.slow
 def test_a_live_flight_survives_a_dropped_link_and_camera(tmp_path, stream):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(120)

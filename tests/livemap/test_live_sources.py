@@ -90,6 +90,7 @@ def test_a_stream_with_telemetry_that_stalls_and_returns(filmed, tmp_path):
     assert record["map"]["height"] * 0.4 > 110
 
 
+@pytest.mark.slow
 def test_a_folder_with_a_photo_that_is_still_being_copied(flight, tmp_path):
     (folder := tmp_path / "card").mkdir()
     with running(tmp_path, folder) as (until, finish):

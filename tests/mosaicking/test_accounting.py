@@ -19,6 +19,7 @@ def turned_yaw(packet):
     return re.sub(rb'(YawDegree=")([^"]*)', lambda found: b"%s%+.1f" % (found[1], float(found[2]) + 180), packet)
 
 
+@pytest.mark.slow
 def test_broken_files_and_copies_are_skipped_with_a_reason(photos, flight, make_map):
     folder, data = photos[0].parent, photos[8].read_bytes()
     photos[8].write_bytes(data[: len(data) // 2])
@@ -104,6 +105,7 @@ def test_photos_of_a_distant_place_are_left_out(photos, simulate, clean_map, mak
     assert result.record["map"]["width"] == pytest.approx(clean_map.record["map"]["width"], abs=8)
 
 
+@pytest.mark.slow
 def test_an_unmatched_photo_is_not_used_where_others_cover_the_ground(photos, make_map):
     rewrite(photos[8], pixels=water)
     result = make_map()
@@ -145,6 +147,7 @@ def test_a_heading_that_neighbours_contradict_is_not_used(lake, make_map):
     assert "do not confirm its heading" in entry(make_map(), lake.photos[9])["reason"]
 
 
+@pytest.mark.slow
 def test_take_off_and_horizon_shots_are_skipped(lake, make_map):
     shift_fix(lake.photos[8], up_m=-54)
     rewrite(lake.photos[10], xmp=lambda packet: re.sub(rb'(PitchDegree=")[^"]*', rb"\g<1>-5", packet))
@@ -183,6 +186,7 @@ def test_shots_that_show_the_same_ground_but_are_unfit(simulate, make_map, monke
     assert accuracy(result, flight)["error_px"][1] < 1
 
 
+@pytest.mark.slow
 def test_other_programs_maps_and_a_stray_thermal_picture_stay_out(photos, clean_map, make_map):
     rewrite(photos[0], tags={Base.Make: "DJI"}, to=photos[0].with_stem("DJI_0001_T"))
     rasterio.shutil.copy(clean_map.path, photos[0].with_name("ortho.tif"))
@@ -197,6 +201,7 @@ def test_other_programs_maps_and_a_stray_thermal_picture_stay_out(photos, clean_
 
 
 @pytest.mark.parametrize("start", [0.3, 0.5, 0.9])
+@pytest.mark.slow
 def test_a_file_with_a_wiped_block_is_skipped(photos, make_map, start):
     data = bytearray(photos[8].read_bytes())
     data[int(start * len(data)) : int(start * len(data)) + 4096] = bytes(4096)
@@ -204,6 +209,7 @@ def test_a_file_with_a_wiped_block_is_skipped(photos, make_map, start):
     assert "damaged" in entry(make_map(), photos[8])["reason"]
 
 
+@pytest.mark.slow
 def test_padding_that_a_camera_adds_to_every_file_is_harmless(photos, clean_map, make_map):
     for photo in photos:
         photo.write_bytes(photo.read_bytes()[:-2] + b"padding" * 50 + b"\xff\xd9" + b"trailer")

@@ -71,6 +71,7 @@ def test_a_single_strip_stays_level(simulate, make_map, xmp):
     [("Yaw", "+133.0"), ("Pitch", "+0.0"), ("Roll", "+180.0")],
     ids=["stuck yaw", "level pitch", "rolled over"],
 )
+@pytest.mark.slow
 def test_wrong_attitude_tags_do_no_harm(photos, flight, make_map, tag, value):
     for photo in photos:
         rewrite(

@@ -95,6 +95,7 @@ def test_what_one_photo_alone_shows_is_left_out_but_not_what_stands_high(simulat
     assert np.count_nonzero(np.minimum(green, blue) - red > 100) > 250
 
 
+@pytest.mark.slow
 def test_a_blurred_photo_gives_way_to_sharp_ones(photos, make_map):
     rewrite(photos[8], pixels=lambda picture: picture.filter(ImageFilter.GaussianBlur(1.3)))
     blurred = entry(make_map(), photos[8])

@@ -111,6 +111,7 @@ def test_other_processes_can_do_every_kind_of_work(processes, simulate, tmp_path
     assert "Rendering" in there.reused
 
 
+@pytest.mark.slow
 def test_any_executor_will_do(flight, clean_map, make_map):
     with ThreadPoolExecutor(3) as executor:
         assert make_map(flight.folder, scheduler=executor).path.read_bytes() == clean_map.path.read_bytes()

@@ -84,6 +84,7 @@ def test_other_containers_lie_in_the_right_place(flight, photos, suffix):
     assert not list(output.parent.glob(".*"))
 
 
+@pytest.mark.slow
 def test_the_seams_tile_the_map_inside_the_footprints(flight, make_map):
     result = make_map(flight.photos[:9], geojson=True, gsd=0.5)
     footprints, seams, cameras = (

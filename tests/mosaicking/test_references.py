@@ -154,6 +154,7 @@ def basemap(clean_map, tmp_path):
     return tmp_path / "base.tif"
 
 
+@pytest.mark.slow
 def test_a_base_map_removes_the_gps_offset(flight, photos, basemap, make_map):
     for photo in photos:
         shift_fix(photo, east_m=6, north_m=-4)
@@ -173,6 +174,7 @@ def test_a_base_map_alone_places_a_flight(flight, clean_map, basemap, make_map, 
     assert np.abs((headings + 45) % 90 - 45).max() < 8
 
 
+@pytest.mark.slow
 def test_a_base_map_of_other_ground_is_refused(flight, basemap, refusal):
     with rasterio.open(basemap, "r+") as raster:
         raster.write(np.resize(np.atleast_3d(ground())[..., 0], raster.shape).astype(np.uint8), 1)

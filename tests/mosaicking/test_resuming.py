@@ -28,6 +28,7 @@ def stopping_at(wanted, then=KeyboardInterrupt):
     return progress
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_where_it_was_interrupted(flight, clean_map, make_map, tmp_path):
     for stage in ("Finding keypoints", "Matching neighbours", "Adjusting closely", "Routing seams", "Rendering"):
         with pytest.raises(KeyboardInterrupt):

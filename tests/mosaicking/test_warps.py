@@ -183,6 +183,7 @@ def test_a_facade_is_not_taken_for_ground(facade, tmp_path):
     assert not (tmp_path / "wall.pgw").exists()
 
 
+@pytest.mark.slow
 def test_the_fallback_must_pass_its_check(facade, refusal, monkeypatch):
     def off_by_a_little(block):
         first, *others = WARPS["homography"](block)
@@ -198,6 +199,7 @@ def test_the_fallback_must_pass_its_check(facade, refusal, monkeypatch):
     assert "horizon" in refusal(AlignmentError, facade)
 
 
+@pytest.mark.slow
 def test_a_warp_that_cannot_work_says_why(refusal, flight, hilly):
     assert "turned on the spot" in refusal(AlignmentError, hilly.folder, warp="spherical")
     assert "No two" in refusal(AlignmentError, [flight.photos[0], flight.photos[17]], warp="apap")
