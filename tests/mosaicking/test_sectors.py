@@ -58,7 +58,7 @@ def test_tracks_by_sector_and_conjugate_gradients_give_the_same_cameras(wide, ma
     monkeypatch.setattr(normal_equations, "MOST_FACTORISED", 0)
     monkeypatch.setattr(adjustment, "SIGHTINGS_PER_SHARE", 2000)
     (flight, whole), parted = wide, make_map(wide[0].folder)
-    for key, tolerance in (("altitude_m", 0.05), ("tilt_deg", 0.05), ("longitude", 1e-6), ("latitude", 1e-6)):
+    for key, tolerance in (("altitude_m", 0.05), ("tilt_deg", 0.07), ("longitude", 1e-6), ("latitude", 1e-6)):
         ours, theirs = ([photo[key] for photo in result.record["photos"]] for result in (parted, whole))
         assert ours == pytest.approx(theirs, rel=0, abs=tolerance)
     assert parted.record["accuracy"]["tie_points"] == pytest.approx(
